@@ -1,0 +1,1 @@
+"""Split views to estimators to stored runs."""

@@ -1,0 +1,1 @@
+"""scikit-learn estimators. Nothing here knows of SQL."""

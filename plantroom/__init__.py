@@ -1,0 +1,1 @@
+"""Sensor files in, answers out, with the database at the centre."""

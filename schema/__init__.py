@@ -1,0 +1,1 @@
+"""Tables, views, the split parameter, migrations and engines."""
