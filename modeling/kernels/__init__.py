@@ -1,0 +1,1 @@
+"""Kernels, and the solvers and fitted machines that rest on them."""
