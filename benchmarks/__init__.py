@@ -1,0 +1,1 @@
+"""Timings of plantroom beside its peers: `python -m benchmarks --help`."""
