@@ -1,0 +1,159 @@
+"""Datasets and their columns, as the catalog describes them."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import Literal
+
+import sqlalchemy as sa
+from sqlalchemy import Connection
+
+from plantroom.schema.errors import PlantroomError, UsageError
+from plantroom.schema.names import column_key, did_you_mean
+from plantroom.schema.tables import catalog as tables
+
+Kind = Literal["gearbox", "windows", "chiller", "table"]
+WINDOWS = "_windows"
+
+
+@dataclass(frozen=True)
+class Column:
+    """One value column of a dataset."""
+
+    position: int
+    #: As the first file that had it spelt it.
+    header: str
+    #: Its name in the views.
+    name: str
+    role: Literal["sensor", "target"] = "sensor"
+    is_text: bool = False
+
+    @property
+    def physical(self) -> str:
+        """Its name in the dataset's table, which keeps users' text out of DDL."""
+        return f"c{self.position:03d}"
+
+
+@dataclass(frozen=True)
+class Settings:
+    """What a dataset remembers from its first load."""
+
+    #: Whether the target is a class rather than a number.
+    classes: bool = False
+    #: Samples in a window, for a gearbox and its windows.
+    window: int | None = None
+    #: Whether a gearbox's channels came with headers.
+    named_channels: bool = True
+    #: Whether a log's times are UTC rather than clock time.
+    utc: bool = False
+    #: The plant's zone if one was given, and otherwise the offset that its first file stated.
+    timezone: str | None = None
+    utc_offset_minutes: int | None = None
+    time_column: str | None = None
+    date_order: Literal["day", "month"] | None = None
+    #: Headers for a table's files that have none.
+    names: list[str] | None = None
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """One wide table, with its catalog entry."""
+
+    id: int
+    name: str
+    kind: Kind
+    settings: Settings
+    columns: tuple[Column, ...]
+    #: Changes whenever its rows do.
+    revision: int
+    built: str | None
+
+    @property
+    def table(self) -> str:
+        """The table that stores its rows, published or not."""
+        return f"_data{self.id}"
+
+    @property
+    def is_vibration(self) -> bool:
+        """Whether its rows belong to recordings."""
+        return self.kind in ("gearbox", "windows")
+
+    @property
+    def source_name(self) -> str:
+        """The dataset that its files were loaded into: for windows, the gearbox."""
+        return self.name.removesuffix(WINDOWS) if self.kind == "windows" else self.name
+
+    @property
+    def sensors(self) -> tuple[Column, ...]:
+        return tuple(column for column in self.columns if column.role == "sensor")
+
+    @property
+    def targets(self) -> tuple[Column, ...]:
+        return tuple(column for column in self.columns if column.role == "target")
+
+    def column(self, name: str) -> Column:
+        """Find a column by its header or by its name in the views."""
+        found = [column for column in self.columns if column.header == name] or [
+            column for column in self.columns if column.name == column_key(name)
+        ]
+        if not found:
+            hint = did_you_mean(name, (column.header for column in self.columns))
+            raise UsageError(f"Dataset {self.name} has no column {name!r}. {hint}")
+        return found[0]
+
+
+def list_datasets(conn: Connection) -> list[Dataset]:
+    """Return every dataset, by name."""
+    return _datasets(conn, sa.true())
+
+
+def find_dataset(conn: Connection, name: str) -> Dataset | None:
+    """Return a dataset, or None if there is none of that name."""
+    return next(iter(_datasets(conn, tables.dataset.c.name == column_key(name))), None)
+
+
+def get_dataset(conn: Connection, name: str) -> Dataset:
+    """Return a dataset, or raise an error that offers the nearest name."""
+    if found := find_dataset(conn, name):
+        return found
+    hint = did_you_mean(name, conn.scalars(sa.select(tables.dataset.c.name)))
+    raise PlantroomError(
+        f"There is no dataset {name!r}. {hint or 'Load some files first: plantroom load --help'}"
+    )
+
+
+def lock_dataset(conn: Connection, name: str) -> None:
+    """Wait for other publishers and raise the revision. Do it first in a transaction.
+
+    An update is the one lock that holds across Galera nodes. MySQL takes its snapshot at the
+    first read, so reads that follow see what the last publisher committed.
+    """
+    row = tables.dataset
+    conn.execute(row.update().where(row.c.name == name).values(revision=row.c.revision + 1))
+
+
+def count_rows(conn: Connection, dataset: Dataset) -> int:
+    """Return the number of rows in a dataset's view, without reading them."""
+    span = tables.span
+    total = sa.select(sa.func.sum(span.c.n_rows)).where(span.c.dataset_id == dataset.id)
+    return int(conn.scalar(total) or 0)
+
+
+def read_terms(conn: Connection, dataset: Dataset) -> dict[float, str]:
+    """Return the text behind each code in a dataset's text columns."""
+    term = tables.term
+    rows = conn.execute(sa.select(term.c.code, term.c.text).where(term.c.dataset_id == dataset.id))
+    return {float(code): text for code, text in rows}
+
+
+def _datasets(conn: Connection, where: sa.ColumnElement[bool]) -> list[Dataset]:
+    dataset, column = tables.dataset, tables.dataset_column
+    columns = defaultdict(list)
+    shown = sa.select(column).join(dataset).where(where, column.c.shown).order_by(column.c.position)
+    for owner, position, header, name, role, is_text, _ in conn.execute(shown):
+        columns[owner].append(Column(position, header, name, role, is_text))
+    return [
+        Dataset(key, name, kind, Settings(**settings), tuple(columns[key]), revision, built)
+        for key, name, kind, settings, revision, built in conn.execute(
+            sa.select(dataset).where(where).order_by(dataset.c.name)
+        )
+    ]

@@ -1,0 +1,237 @@
+"""A dataset's published rows as arrays: a side of the split, a recording or a period."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import sqlalchemy as sa
+from numpy.typing import NDArray
+from sqlalchemy import Connection
+
+from plantroom.schema.catalog import Column, Dataset, get_dataset, read_terms
+from plantroom.schema.database import Database
+from plantroom.schema.engines import dialect_of, run_sql
+from plantroom.schema.parameter import Parameter, read_parameter
+from plantroom.schema.stored_rows import Floats, Integers, expand, fetch, to_microseconds
+from plantroom.schema.tables.catalog import recording, span
+from plantroom.schema.tables.loads import load
+from plantroom.schema.views.datasets import picks_view
+from plantroom.schema.views.splits import Side, is_picked
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Rows in order: a log's by time, a recording's by seq, and a table's by class, then seq.
+
+    What is the same for a whole span is spread over the rows only when it is asked for.
+    """
+
+    dataset: Dataset
+    columns: tuple[Column, ...]
+    #: Rows by ``columns``. NaN is NULL, and a text cell holds its term's code.
+    values: Floats
+    #: A log's microseconds since 1970, and otherwise ``seq``.
+    at: Integers
+    #: How many rows there were before ``max_values`` thinned them.
+    available: int
+    spans: Sequence[sa.Row[Any]]
+    #: How many of the rows come from each span.
+    counts: Integers
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    @cached_property
+    def classes(self) -> tuple[str, ...]:
+        """The labels that occur, sorted."""
+        pairs = zip(self._span_labels, self.counts, strict=True)
+        return tuple(sorted({label for label, count in pairs if label and count}))
+
+    def label_codes(self, classes: Sequence[str]) -> NDArray[np.int32]:
+        """Each row's label as a position in ``classes``, or -1."""
+        places = {label: place for place, label in enumerate(classes)}
+        return self._spread([places.get(label or "", -1) for label in self._span_labels], np.int32)
+
+    @property
+    def recording_ids(self) -> NDArray[np.int32]:
+        """Each row's recording (for a table, its file), or 0 in a log."""
+        return self._spread([each.recording_id or 0 for each in self.spans], np.int32)
+
+    @property
+    def load_pct(self) -> Floats:
+        """Each row's load, or NaN."""
+        return self._spread([each.load_pct for each in self.spans], np.float64)
+
+    @property
+    def in_split(self) -> NDArray[np.bool_]:
+        """False for rows that are unlabelled or were loaded only to be scored."""
+        return self._spread([each.in_split for each in self.spans], np.bool_)
+
+    @property
+    def _span_labels(self) -> list[str | None]:
+        return [each.label if self.dataset.is_vibration else each.stratum for each in self.spans]
+
+    def _spread(self, per_span: list[Any], dtype: type[np.generic]) -> NDArray[Any]:
+        return np.repeat(np.array(per_span, dtype), self.counts)
+
+
+@dataclass(frozen=True)
+class Split:
+    """Both sides of a dataset's split, from one snapshot."""
+
+    dataset: Dataset
+    parameter: Parameter
+    train: Rows
+    test: Rows
+    #: The loads, by id in ``file_load``, that supplied the split's rows.
+    load_ids: tuple[int, ...]
+    terms: dict[float, str]
+
+
+def read_split(db: Database, name: str, *, max_values: int | None = None) -> Split:
+    """Read the rows that ``<name>_train`` and ``<name>_test`` serve.
+
+    A side with more than ``max_values`` cells is thinned evenly to that many.
+    """
+
+    def read() -> Split:
+        with db.read() as conn:
+            dataset = get_dataset(conn, name)
+            spans = _spans(conn, dataset, span.c.in_split)
+            train, test = (
+                _rows(conn, dataset, dataset.columns, spans, ids, max_values)
+                for ids in (_side(conn, dataset, spans, side) for side in ("train", "test"))
+            )
+            sources = _sources(conn, dataset)
+            terms = read_terms(conn, dataset)
+            return Split(dataset, read_parameter(conn), train, test, sources, terms)
+
+    return db.retrying(read)
+
+
+def read_rows(
+    conn: Connection,
+    dataset: Dataset,
+    *,
+    columns: Sequence[Column] | None = None,
+    recording_id: int | None = None,
+    max_values: int | None = None,
+) -> Rows:
+    """Read all of a dataset's rows or one recording's, thinned evenly to ``max_values`` cells."""
+    spans = _spans(conn, dataset, _of(recording_id))
+    wanted = dataset.columns if columns is None else tuple(columns)
+    return _rows(conn, dataset, wanted, spans, _every_id(spans), max_values)
+
+
+def iter_rows(
+    conn: Connection,
+    dataset: Dataset,
+    *,
+    columns: Sequence[Column] | None = None,
+    recording_id: int | None = None,
+    since: datetime | None = None,
+    after_revision: int | None = None,
+) -> Iterator[Rows]:
+    """Stream a dataset's rows in order, some tens of thousands at a time.
+
+    ``since`` and ``after_revision`` skip the spans that end before a time, or that have not
+    changed since a ``Dataset.revision``. Spans come whole, so some older rows may come too.
+    """
+    where = _of(recording_id)
+    if since is not None:
+        where &= span.c.last_at >= to_microseconds(since)
+    if after_revision is not None:
+        where &= span.c.revision > after_revision
+    wanted = dataset.columns if columns is None else tuple(columns)
+    spans, start, held = _spans(conn, dataset, where), 0, 0
+    for stop, each in enumerate(spans, 1):
+        held += each.n_rows
+        if held >= 40_000 or stop == len(spans):
+            yield _rows(conn, dataset, wanted, spans[start:stop], _every_id(spans[start:stop]))
+            start, held = stop, 0
+
+
+def _of(recording_id: int | None) -> sa.ColumnElement[bool]:
+    return sa.true() if recording_id is None else span.c.recording_id == recording_id
+
+
+def _spans(
+    conn: Connection, dataset: Dataset, where: sa.ColumnElement[bool]
+) -> Sequence[sa.Row[Any]]:
+    return conn.execute(
+        sa.select(span, recording.c.label, recording.c.load_pct)
+        .outerjoin(recording, recording.c.id == span.c.recording_id)
+        .where(span.c.dataset_id == dataset.id, where)
+        .order_by(span.c.stratum, span.c.first_at)
+    ).all()
+
+
+def _every_id(spans: Sequence[sa.Row[Any]]) -> list[Integers]:
+    return [np.arange(each.first_id, each.first_id + each.n_rows) for each in spans]
+
+
+def _side(
+    conn: Connection, dataset: Dataset, spans: Sequence[sa.Row[Any]], side: Side
+) -> list[Integers]:
+    """Ask the split view's inner view for its ids, and sort them into their spans."""
+    d, view = dialect_of(conn), picks_view(dataset, side)
+    ranges = run_sql(conn, f"SELECT lo, hi - lo + 1, whole FROM {view} WHERE lo <= hi").all()
+    if all(whole for _, _, whole in ranges):
+        ranges = sorted(ranges)
+        ids = expand([each[0] for each in ranges], [each[1] for each in ranges])
+    else:
+        rows = f"{view} r {d.ordered_join} {dataset.table} d {d.by_primary_key}"
+        where = f"d.id BETWEEN r.lo AND r.hi AND {is_picked(d, side)}"
+        select = f"SELECT GROUP_CONCAT(d.id) FROM {rows} WHERE {where} GROUP BY r.first_id"
+        texts = run_sql(conn, select).scalars()
+        ids = np.concatenate(
+            [np.empty(0, np.int64), *(np.fromstring(t, np.int64, sep=",") for t in texts)]
+        )
+        ids.sort()
+    edges = np.searchsorted(ids, [(each.first_id, each.first_id + each.n_rows) for each in spans])
+    return [ids[start:stop] for start, stop in edges]
+
+
+def _rows(
+    conn: Connection,
+    dataset: Dataset,
+    columns: tuple[Column, ...],
+    spans: Sequence[sa.Row[Any]],
+    ids_by_span: list[Integers],
+    max_values: int | None = None,
+) -> Rows:
+    counts = np.array([len(ids) for ids in ids_by_span], np.int64)
+    ids = np.concatenate([np.empty(0, np.int64), *ids_by_span])
+    available = len(ids)
+    if max_values is not None and (most := max_values // max(len(columns), 1)) < available:
+        keep = np.arange(most) * available // most
+        ids, counts = ids[keep], np.diff(np.searchsorted(keep, np.cumsum(counts)), prepend=0)
+    names = [column.physical for column in columns]
+    values, times = fetch(conn, dataset, names + ["seq"] * (dataset.kind == "table"), ids)
+    if times is not None:
+        at = times
+    elif dataset.kind == "table":
+        at = values[:, -1].astype(np.int64) + np.repeat([each.seq_base for each in spans], counts)
+        values = values[:, :-1]
+    else:
+        at = ids
+        at += np.repeat(
+            np.array([each.first_at - each.first_id for each in spans], np.int64), counts
+        )
+    return Rows(dataset, columns, values, at, available, spans, counts)
+
+
+def _sources(conn: Connection, dataset: Dataset) -> tuple[int, ...]:
+    in_split = sa.select(span.c.recording_id).where(
+        span.c.dataset_id == dataset.id, span.c.in_split
+    )
+    select = sa.select(load.c.id).where(
+        load.c.dataset == dataset.source_name,
+        load.c.status == "loaded",
+        ~load.c.score_only,
+        load.c.recording_id.is_(None) | load.c.recording_id.in_(in_split),
+    )
+    return tuple(conn.scalars(select.order_by(load.c.id)))

@@ -1,0 +1,1 @@
+"""Verdicts, predictions and sensor health."""

@@ -1,0 +1,102 @@
+"""Setting a database up, and keeping it in step with the code."""
+
+from pathlib import Path
+
+import sqlalchemy as sa
+from sqlalchemy import URL, Connection
+from sqlalchemy.exc import DBAPIError
+
+from plantroom.schema.database import Database
+from plantroom.schema.errors import PlantroomError
+
+#: The newest migration. Knowing it here spares every command the import of Alembic.
+HEAD = "0001"
+#: Not Alembic's usual name, so that another application can share the database.
+VERSION_TABLE = "plantroom_version"
+
+_version = sa.Table(
+    VERSION_TABLE, sa.MetaData(), sa.Column("version_num", sa.String(32), primary_key=True)
+)
+
+
+def stored_version(conn: Connection) -> str | None:
+    """Return the migration that a database is at, or None if it was never set up."""
+    if not sa.inspect(conn).has_table(VERSION_TABLE):
+        return None
+    return conn.scalar(sa.select(_version.c.version_num))
+
+
+def ensure_current(db: Database) -> None:
+    """Set an empty database up, and refuse one that is at another version."""
+    with db.read() as conn:
+        found = stored_version(conn)
+    if found is None:
+        with db.ddl() as conn:
+            found = stored_version(conn) or _set_up(db, conn)
+    _refuse_newer(db, found)
+    if found != HEAD:
+        raise PlantroomError(
+            f"{db} has format {found}, and this plantroom needs {HEAD}. "
+            "Back it up, then run: plantroom db upgrade"
+        )
+
+
+def upgrade(address: str | Path | URL | None = None) -> tuple[str | None, str]:
+    """Migrate a database and rebuild its views. Return its format before and after."""
+    from alembic import command
+    from alembic.config import Config
+
+    config = Config()
+    config.set_main_option("script_location", "plantroom.schema:migrations")
+    with Database(address) as db:
+        try:
+            with db.ddl() as conn:
+                before = stored_version(conn)
+                _refuse_newer(db, before or HEAD)
+                config.attributes["connection"] = conn
+                command.upgrade(config, "head")
+        except DBAPIError as error:
+            raise db.explain(error) from None
+    return before, HEAD
+
+
+def derive(conn: Connection) -> None:
+    """Add what follows from the fixed tables: the parameter row, dataset tables and views."""
+    from plantroom.schema.catalog import list_datasets
+    from plantroom.schema.dataset_ddl import build_dataset
+    from plantroom.schema.tables.catalog import parameter
+    from plantroom.schema.views import build_result_views
+
+    if conn.scalar(sa.select(parameter.c.id)) is None:
+        conn.execute(parameter.insert().values(id=1))
+    build_result_views(conn)
+    for dataset in list_datasets(conn):
+        build_dataset(conn, dataset)
+
+
+def _refuse_newer(db: Database, found: str) -> None:
+    if found > HEAD:
+        raise PlantroomError(f"{db} was written by a newer plantroom. Install that version.")
+
+
+def _set_up(db: Database, conn: Connection) -> str:
+    """Create today's tables directly; a test holds them equal to what the migrations build."""
+    from plantroom.schema.tables import all_tables
+    from plantroom.schema.views import result_views
+
+    inspector = sa.inspect(conn)
+    present = {*inspector.get_table_names(), *inspector.get_view_names()}
+    # An empty version table marks a set-up that died halfway, whose tables are ours.
+    ours = {*all_tables().tables, *result_views(db.dialect)}
+    if VERSION_TABLE not in present and (taken := sorted(present & ours)):
+        raise PlantroomError(
+            f"{db} already has {', '.join(taken)}, which plantroom did not make. "
+            "Give plantroom a database of its own."
+        )
+    _version.create(conn, checkfirst=True)
+    for table in all_tables().sorted_tables:
+        if table.name not in present:
+            table.create(conn)
+    derive(conn)
+    conn.execute(_version.insert().values(version_num=HEAD))
+    return HEAD

@@ -1,0 +1,77 @@
+"""The views of one dataset: all its rows, and each side of the split."""
+
+from plantroom.schema.catalog import Column, Dataset
+from plantroom.schema.engines import Dialect
+from plantroom.schema.tables.catalog import BLOCK
+from plantroom.schema.views.splits import Side, is_picked, picks
+
+SIDES: tuple[Side, Side] = ("train", "test")
+
+
+def picks_view(dataset: Dataset, side: Side) -> str:
+    """Name the inner view that lists one side's id ranges."""
+    return f"{dataset.table}_{side}"
+
+
+def view_names(dataset: Dataset) -> list[str]:
+    """Name a dataset's views, with those that others read last."""
+    public = [dataset.name, *(f"{dataset.name}_{side}" for side in SIDES)]
+    return [*public, *(picks_view(dataset, side) for side in SIDES)]
+
+
+def views(d: Dialect, dataset: Dataset) -> dict[str, str]:
+    """Return each view's SELECT by its name.
+
+    None has a UNION or a window function over the rows, so LIMIT 10 reads ten rows.
+    """
+    cells = ", ".join(_cells(d, dataset))
+    found = {dataset.name: f"SELECT {cells} FROM {_all_rows(d, dataset)}"}
+    for side in SIDES:
+        inner = picks_view(dataset, side)
+        found[inner] = picks(d, dataset.id, dataset.table, side)
+        found[f"{dataset.name}_{side}"] = (
+            f"SELECT {cells} FROM {_joined(d, dataset, inner)}"
+            f" d.id BETWEEN r.lo AND r.hi AND {is_picked(d, side)}"
+        )
+    return found
+
+
+def _all_rows(d: Dialect, dataset: Dataset) -> str:
+    within = (
+        f"r.dataset_id = {dataset.id} AND d.id BETWEEN r.first_id AND r.first_id + r.n_rows - 1"
+    )
+    if dataset.kind != "chiller":
+        return f"{_joined(d, dataset, 'dataset_span')} {within}"
+    # Either order lets a condition on ts use its index, and stays linear in the rows.
+    sides = ["dataset_span r", f"{dataset.table} d"]
+    rows = f" {d.ordered_join} ".join(sides if d.plans_each_range else reversed(sides))
+    return f"{rows} WHERE r.block = d.id {d.div} {BLOCK} AND {within}"
+
+
+def _joined(d: Dialect, dataset: Dataset, ranges: str) -> str:
+    """Ranges ``r``, their recordings ``g`` and their rows ``d``, up to the open WHERE."""
+    rows = f"{d.ordered_join} {dataset.table} d {d.by_primary_key} WHERE"
+    if dataset.is_vibration:
+        return f"{ranges} r {d.ordered_join} recording g {rows} g.id = r.recording_id AND"
+    return f"{ranges} r {rows}"
+
+
+def _cells(d: Dialect, dataset: Dataset) -> list[str]:
+    values = [
+        f"{_value(d, dataset, column)} AS {d.quote(column.name)}" for column in dataset.columns
+    ]
+    if dataset.is_vibration:
+        seq = "r.first_at + d.id - r.first_id AS seq"
+        return ["g.name AS recording", seq, *values, "g.load_pct AS load_pct", "g.label AS label"]
+    if dataset.kind == "chiller":
+        return ["d.ts AS ts", *values]
+    label = ["NULLIF(r.stratum, '') AS label"] if len(dataset.targets) > 1 else []
+    return ["r.seq_base + d.seq AS seq", *values, *label]
+
+
+def _value(d: Dialect, dataset: Dataset, column: Column) -> str:
+    cell = f"d.{column.physical}"
+    if not column.is_text:
+        return cell
+    match = f"t.dataset_id = {dataset.id} AND t.code = {d.floor(cell)}"
+    return f"(SELECT t.text FROM dataset_term t WHERE {match})"
