@@ -1,0 +1,5 @@
+"""``python -m plantroom``."""
+
+from plantroom.cli import main
+
+main()

@@ -1,0 +1,92 @@
+"""What every command shares: its options, its database, and errors as exit codes."""
+
+from __future__ import annotations
+
+from enum import IntEnum
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from plantroom.schema.errors import PlantroomError, UsageError
+
+if TYPE_CHECKING:
+    from plantroom.schema.database import Database
+
+
+class Exit(IntEnum):
+    """Exit codes. Zero is done, or nothing to do."""
+
+    FAILED = 1
+    USAGE = 2
+    REFUSED = 3
+    ALARM = 4
+    BUSY = 5
+
+
+def _remember_address(ctx: click.Context, _option: click.Parameter, value: str | None) -> None:
+    if value is not None:
+        ctx.meta["address"] = value
+
+
+db_option = click.option(
+    "--db",
+    metavar="URL",
+    expose_value=False,
+    callback=_remember_address,
+    help="The database, such as mysql://user@host/plant. Default: $PLANTROOM_DB, else a SQLite "
+    "file in your data folder.",
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+jobs_option = click.option(
+    "--jobs", type=click.IntRange(1, 256), metavar="N", help="How many local cores to use."
+)
+scheduler_option = click.option(
+    "--scheduler", metavar="ADDRESS", help="Do the work on the Dask cluster at this address."
+)
+
+
+def given_address() -> str | None:
+    """Return ``--db``, whether it came before or after the command's name."""
+    address: str | None = click.get_current_context().meta.get("address")
+    return address
+
+
+def open_database() -> Database:
+    """Open the command's database, to be closed when the command ends."""
+    from plantroom.schema.database import connect
+
+    ctx = click.get_current_context()
+    db = ctx.meta["db"] = ctx.with_resource(connect(given_address()))
+    return db
+
+
+class Commands(click.Group):
+    """The top group. It lists commands in the order of use, and turns errors into messages."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except (click.ClickException, click.exceptions.Exit, BrokenPipeError):
+            raise  # click ends quietly on a closed pipe.
+        except Exception as error:
+            if (message := _message(ctx, error)) is None:
+                raise
+            failure = click.ClickException(message)
+            failure.exit_code = Exit.USAGE if isinstance(error, UsageError) else Exit.FAILED
+            raise failure from None
+
+
+def _message(ctx: click.Context, error: Exception) -> str | None:
+    """Word an error that the user can mend. Any other is a bug, and keeps its traceback."""
+    from sqlalchemy.exc import DBAPIError
+
+    if isinstance(error, PlantroomError):
+        return str(error)
+    if isinstance(error, DBAPIError):
+        return str(ctx.meta["db"].explain(error) if "db" in ctx.meta else error.orig)
+    if isinstance(error, OSError):
+        return f"{error.filename}: {error.strerror}." if error.filename else str(error)
+    return None
