@@ -1,0 +1,147 @@
+"""Entropy-based discretisation without class labels."""
+
+import heapq
+import math
+from collections.abc import Iterator
+from itertools import pairwise
+from numbers import Integral
+from typing import Any, ClassVar
+
+import numpy as np
+from sklearn.utils._param_validation import Interval
+
+from plantroom.modeling.estimators.discretizer import Discretizer, Floats, distinct
+from plantroom.modeling.estimators.rounding import POSITIVE, Steps
+
+TAIL = 0.005
+BODY = 0.1
+FENCE = 3.0
+
+
+class EADCDiscretizer(Discretizer):
+    """Merge neighbouring intervals while the saving in intervals outweighs the lost entropy.
+
+    The method is that of He, Zheng and Zhu (2005).
+
+    Parameters
+    ----------
+    initial_intervals : int or None
+        Start from this many intervals of equal width. A column with no more distinct values
+        than that starts from one interval per value, as every column does with None.
+    min_intervals : int
+        Never merge below this many.
+    precision : float or None
+        Round to multiples of this first. The cuts still apply to raw values.
+
+    Attributes
+    ----------
+    cut_points_ : list of arrays
+        Ascending cuts for each column. A value on a cut belongs to the interval above.
+    """
+
+    _parameter_constraints: ClassVar[dict[str, Any]] = {
+        "initial_intervals": [Interval(Integral, 2, None, closed="left"), None],
+        "min_intervals": [Interval(Integral, 1, None, closed="left")],
+        "precision": [POSITIVE, None],
+    }
+
+    def __init__(
+        self,
+        initial_intervals: int | None = 40,
+        min_intervals: int = 10,
+        precision: float | None = None,
+    ) -> None:
+        self.initial_intervals = initial_intervals
+        self.min_intervals = min_intervals
+        self.precision = precision
+
+    def _cuts(self, ordered: Floats) -> Floats:
+        if self.precision is None:
+            cuts = _initial_cuts(ordered, self.initial_intervals)
+        else:
+            steps = Steps(self.precision)
+            between_levels = _initial_cuts(steps.levels(ordered), self.initial_intervals)
+            cuts = np.unique(steps.lower_edges(np.ceil(between_levels)))
+        counts = np.diff(np.searchsorted(ordered, cuts), prepend=0, append=len(ordered))
+        return np.delete(cuts, list(_merged_cuts(counts.tolist(), self.min_intervals)))
+
+
+def _initial_cuts(ordered: Floats, n_intervals: int | None) -> Floats:
+    values = distinct(ordered)
+    if n_intervals is None or len(values) <= n_intervals:
+        return np.array([_midpoint(low, high) for low, high in pairwise(values.tolist())])
+    low, high = _robust_range(ordered)
+    width = high / n_intervals - low / n_intervals
+    return np.unique([_shortened(low + width * i, width) for i in range(1, n_intervals)])
+
+
+def _midpoint(low: float, high: float) -> float:
+    middle = _shortened(low / 2 + high / 2, high / 2 - low / 2)
+    return middle if low < middle <= high else high
+
+
+def _shortened(cut: float, width: float) -> float:
+    """Drop the digits that move a cut by under a hundredth of `width`, so rules read well."""
+    return round(cut, 2 - math.floor(math.log10(width))) + 0.0 if width > 0 else cut
+
+
+def _robust_range(ordered: Floats) -> tuple[float, float]:
+    """The range without its thin tails, and without far-off values such as a logger's -9999."""
+    low, high = _trimmed(ordered, BODY)
+    if low == high:
+        # One value fills the column, as 0 does for a standby pump. The others set the scale.
+        others = distinct(ordered)
+        return _robust_range(others) if len(others) > 3 else (others[0], others[-1])
+    reach = FENCE * (high - low)
+    start, stop = np.searchsorted(ordered, [low - reach, np.nextafter(high + reach, np.inf)])
+    return _trimmed(ordered[start:stop], TAIL)
+
+
+def _trimmed(ordered: Floats, share: float) -> tuple[float, float]:
+    skipped = int(share * len(ordered))
+    return float(ordered[skipped]), float(ordered[-1 - skipped])
+
+
+def _merged_cuts(counts: list[int], min_intervals: int) -> Iterator[int]:
+    """The cuts that EADC removes, in order."""
+    initial = intervals = len(counts)
+    total = sum(counts)
+    entropy = first_entropy = math.log(total) - sum(map(_n_log_n, counts)) / total
+    best = 0.0
+    for cut, loss in _cheapest_merges(counts):
+        entropy -= loss / total
+        score = (initial - 1) * entropy - first_entropy * (intervals - 2)
+        # The last merge scores exactly 0, which rounding must not turn into a gain.
+        if intervals <= max(min_intervals, 2) or score <= best:
+            return
+        best, intervals = score, intervals - 1
+        yield cut
+
+
+def _cheapest_merges(counts: list[int]) -> Iterator[tuple[int, float]]:
+    """Remove every cut in turn, cheapest first, each with its loss of entropy times the rows."""
+    # Edge i has rows_below[i] rows under it. The first and last edges are not cuts.
+    rows_below = [0, *np.cumsum(counts).tolist()]
+    end = len(counts)
+    before, after = list(range(-1, end)), list(range(1, end + 2))
+
+    def loss(edge: int) -> float:
+        left = rows_below[edge] - rows_below[before[edge]]
+        right = rows_below[after[edge]] - rows_below[edge]
+        return _n_log_n(left + right) - (_n_log_n(left) + _n_log_n(right))
+
+    current = {edge: loss(edge) for edge in range(1, end)}
+    heap = sorted((cost, edge) for edge, cost in current.items())
+    while heap:
+        cost, edge = heapq.heappop(heap)
+        if current.get(edge) != cost:
+            continue
+        yield edge - 1, current.pop(edge)
+        after[before[edge]], before[after[edge]] = after[edge], before[edge]
+        for neighbour in current.keys() & (before[edge], after[edge]):
+            current[neighbour] = loss(neighbour)
+            heapq.heappush(heap, (current[neighbour], neighbour))
+
+
+def _n_log_n(count: int) -> float:
+    return count * math.log(count) if count else 0.0
