@@ -18,7 +18,8 @@ SENSOR_HEALTH = f"""
          LEFT JOIN dataset_column c ON c.dataset_id = h.dataset_id AND c.position = h.position
     WHERE (h.position = {WHOLE_ROW} OR c.shown = 1) AND EXISTS (
         SELECT 1 FROM dataset_span s
-        WHERE s.dataset_id = h.dataset_id AND s.last_at >= h.first_at AND s.first_at <= h.last_at)"""
+        WHERE s.dataset_id = h.dataset_id
+              AND s.last_at >= h.first_at AND s.first_at <= h.last_at)"""
 
 # A run's sources can be unloaded later, so their status is part of the answer.
 RUN_LINEAGE = """
