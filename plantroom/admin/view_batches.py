@@ -1,0 +1,119 @@
+"""A view's rows as a stream of Arrow tables."""
+
+from collections.abc import Generator, Iterator, Sequence
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import sqlalchemy as sa
+
+from plantroom.admin.queries import run_query
+from plantroom.schema.catalog import Dataset, count_rows, list_datasets, read_terms
+from plantroom.schema.database import Database
+from plantroom.schema.engines import run_sql
+from plantroom.schema.rows import Rows, iter_rows
+from plantroom.schema.tables import all_tables
+from plantroom.schema.tables.base import Moment
+from plantroom.schema.tables.catalog import recording
+from plantroom.schema.views.datasets import view_names
+
+_TIME = pa.timestamp("us")
+_TIME_TEXT = r"^\d{4}-\d\d-\d\d \d\d:\d\d:\d\d(\.\d{1,6})?$"
+_DATE_TEXT = r"^\d{4}-\d\d-\d\d$"
+
+
+def view_batches(db: Database, view: str) -> Generator[pa.Table]:
+    """Yield a view's rows from one snapshot, in at least one table.
+
+    SQLite's views have no column types, so a column's type may differ between the tables.
+    """
+    with db.read() as conn:
+        dataset = next((d for d in list_datasets(conn) if view in view_names(d)), None)
+        if dataset and view == dataset.name and count_rows(conn, dataset):
+            yield from _dataset_batches(conn, dataset)
+            return
+    in_log = dataset is not None and dataset.kind == "chiller" and not view.startswith("_")
+    sql = f"SELECT * FROM {db.dialect.quote(view)}{' ORDER BY ts' * in_log}"
+    with run_query(db, sql) as answer:
+        times = _time_columns() if dataset is None else {"ts"} if in_log else set()
+        empty = True
+        for page in answer.pages:
+            empty, columns = False, zip(answer.columns, zip(*page, strict=True), strict=True)
+            yield pa.table({name: _column(cells, name in times) for name, cells in columns})
+        if empty:
+            yield pa.table({name: pa.nulls(0) for name in answer.columns})
+
+
+def has_more_rows(db: Database, view: str, limit: int) -> bool:
+    """Whether a view has more rows than a limit."""
+    with db.read() as conn:
+        sql = f"SELECT 1 FROM {db.dialect.quote(view)} LIMIT 1 OFFSET {limit:d}"
+        return run_sql(conn, sql).first() is not None
+
+
+def _dataset_batches(conn: sa.Connection, dataset: Dataset) -> Iterator[pa.Table]:
+    """The bulk path gives the same rows as the view, in order and several times faster."""
+    terms = read_terms(conn, dataset)
+    codes, texts = pa.array(list(terms), pa.float64()), pa.array(list(terms.values()), pa.string())
+    names = dict(conn.execute(sa.select(recording.c.id, recording.c.name)).tuples().all())
+    for rows in iter_rows(conn, dataset):
+        cells = {}
+        for column, values in zip(rows.columns, rows.values.T, strict=True):
+            numbers = _numbers(values)
+            cells[column.name] = (
+                texts.take(pc.index_in(numbers, codes)) if column.is_text else numbers
+            )
+        yield pa.table(_with_keys(rows, cells, names))
+
+
+def _with_keys(rows: Rows, cells: dict[str, Any], names: dict[int, str]) -> dict[str, Any]:
+    if rows.dataset.kind == "chiller":
+        return {"ts": pa.array(rows.at, _TIME), **cells}
+    places = np.repeat(np.arange(len(rows.spans)), rows.counts)
+
+    def spread(per_span: list[str | None]) -> pa.Array:
+        return pa.array(per_span, pa.string()).take(places)
+
+    if rows.dataset.is_vibration:
+        return {
+            "recording": spread([names[span.recording_id] for span in rows.spans]),
+            "seq": rows.at,
+            **cells,
+            "load_pct": _numbers(rows.load_pct),
+            "label": spread([span.label for span in rows.spans]),
+        }
+    if len(rows.dataset.targets) > 1:
+        cells = {**cells, "label": spread([span.stratum or None for span in rows.spans])}
+    return {"seq": rows.at, **cells}
+
+
+def _numbers(values: Any) -> pa.Array:
+    return pa.array(values, pa.float64(), mask=np.isnan(values))
+
+
+def _column(cells: Sequence[Any], is_time: bool) -> pa.Array:
+    if isinstance(next((cell for cell in cells if cell is not None), None), Decimal):
+        # MySQL sums whole numbers to a DECIMAL.
+        cells = [c if c is None else float(c) if c.as_tuple().exponent else int(c) for c in cells]
+    try:
+        column = pa.array(cells)
+    except (pa.ArrowInvalid, pa.ArrowTypeError, OverflowError):
+        return pa.array([None if cell is None else str(cell) for cell in cells])
+    if not is_time or column.type != pa.string():
+        return column
+    # SQLite holds times as text.
+    for pattern, kind in ((_TIME_TEXT, _TIME), (_DATE_TEXT, pa.date32())):
+        if pc.all(pc.match_substring_regex(column, pattern)).as_py():
+            try:
+                return column.cast(kind)
+            except pa.ArrowInvalid:
+                break
+    return column
+
+
+def _time_columns() -> set[str]:
+    """Name the columns that hold times. Any other text stays text, even if it reads as a date."""
+    columns = (column for table in all_tables().tables.values() for column in table.c)
+    return {column.name for column in columns if isinstance(column.type, Moment | sa.Date)}
