@@ -1,97 +1,164 @@
-"""The exact solver: decomposition into working sets, with shrinking."""
+"""The exact solver: SMO on one small working set after another.
+
+Nearly all the time goes into one operation, adding the kernel rows of the coefficients that
+changed to the gradient, and most coefficients change once. So no kernel row is worth keeping.
+"""
 
 import numpy as np
 
 from plantroom.modeling.kernels import smo
+from plantroom.modeling.kernels.dual import Dual, Violations
 from plantroom.modeling.kernels.interrupts import stop_if_interrupted
+from plantroom.modeling.kernels.lanes import WIDEST
 from plantroom.modeling.kernels.loops import Floats
 from plantroom.modeling.kernels.machine import Expansion, Positions
 from plantroom.modeling.kernels.problem import OVERFLOW, Problem
 
-Q = 512
-KEEP = 0.5
-REL = 0.1
-SHRINK = 1.0
-TRACE = False
-STATS = {}
+WORKING_SET = 512
+MOST_STEPS = 50_000_000
 
-
-def _shifts(beta, lower, upper, epsilon):
-    rise = np.where(beta >= upper, -np.inf, np.where(beta < 0, epsilon, -epsilon))
-    fall = np.where(beta <= lower, np.inf, np.where(beta > 0, -epsilon, epsilon))
-    return rise, fall
-
-
-def _top(values, count):
-    if count >= len(values):
-        return np.arange(len(values))
-    return np.argpartition(values, -count)[-count:]
+_STEPS_A_ROUND = 50_000
+# A round counts as at least this many steps, so that rounds which achieve little end too.
+_COST_OF_ROUND = 1000
+_CONFIRMATIONS = 10
+# The share of the gap that is left when work stops on a working set, on a working set that has
+# every row, and on the rows that shrinking kept.
+_ROUND_GOAL = 0.2
+_WHOLE_GOAL = 0.001
+_SHRUNK_GOAL = 0.03
+# Rounding errors allowed, as shares of the tolerance.
+_UPDATE_ERROR = 0.02
+_FRESH_ERROR = 0.05
+_GRAM_ERROR = 0.1
 
 
 def solve_exact(problem: Problem) -> Expansion:
-    X, y, kernel, eps, tol = (
-        problem.points,
-        problem.targets,
-        problem.kernel,
-        problem.epsilon,
-        problem.tol,
-    )
-    n = len(y)
-    lower, upper = problem.bounds(y)
-    beta = np.zeros(n)
-    residual = y.astype(np.float64)
-    rise, fall = _shifts(beta, lower, upper, eps)
-    kept = np.zeros(0, np.intp)
-    steps = evals = rounds = 0
-    while True:
-        stop_if_interrupted()
-        up, down = residual + rise, residual + fall
-        top, bottom = up.max(), down.min()
-        gap = top - bottom
-        if np.isnan(gap):
+    """The solution to within `problem.tol`, in memory that is linear in the rows."""
+    dual, solver = Dual.at_zero(problem), _Solver(problem)
+    converged = False
+    with np.errstate(over="ignore", invalid="ignore"):
+        for _ in range(_CONFIRMATIONS):
+            reached = solver.converge(dual, problem.tol)
+            solver.refresh(dual)
+            converged = Violations(dual).gap < problem.tol
+            if converged or not reached:
+                break
+    free, rows = dual.free(), np.flatnonzero(dual.beta)
+    on_margin = dual.residual[free] + dual.rise[free]
+    intercept = float(on_margin.mean()) if len(free) else Violations(dual).middle
+    return Expansion(rows, dual.beta[rows], intercept, solver.steps, converged)
+
+
+class _Solver:
+    def __init__(self, problem: Problem) -> None:
+        self.problem = problem
+        self.steps = 0
+        self.budget = MOST_STEPS
+        self.drift = 0.0
+        self.intercept = float(np.median(problem.targets))
+        # The draws only order the work. A fixed seed makes every fit repeat exactly.
+        self.random = np.random.default_rng(0)
+
+    def converge(self, dual: Dual, goal: float) -> bool:
+        """Narrow the gap to below the goal, or return False if that cannot be done."""
+        kept = dual.free()
+        while (violations := Violations(dual)).gap >= goal:
+            stop_if_interrupted()
+            if self.budget <= 0:
+                return False
+            active = violations.within(0.0)
+            if len(dual) > 2 * max(WORKING_SET, len(active)):
+                part = dual.take(active)
+                if not self.converge(part, max(goal, _SHRUNK_GOAL * violations.gap)):
+                    self.budget = 0
+                self.absorb(dual, active, part.beta, known=part.residual)
+                kept = active[part.free()]
+                continue
+            rows = self.working_set(violations, kept)
+            part = dual.take(rows)
+            self.optimise(part, whole=len(rows) == len(dual))
+            if not self.absorb(dual, rows, part.beta):
+                return False
+            kept = rows[(part.beta != 0) & (np.abs(part.beta) < self.problem.C)]
+        return True
+
+    def working_set(self, violations: Violations, kept: Positions) -> Positions:
+        """Free rows of the last set, which stop it from zigzagging, and violators of both kinds."""
+        if len(violations.gain) <= WORKING_SET:
+            return np.arange(len(violations.gain))
+        kept = self.random.permutation(kept)[: WORKING_SET // 2]
+        level = min(max(self.intercept, violations.bottom), violations.top)
+        count = (WORKING_SET - len(kept)) // 2
+        sides = violations.gain - level, level - violations.loss
+        return np.unique(np.concatenate([kept, *(self.draw(side, kept, count) for side in sides)]))
+
+    def draw(self, excess: Floats, kept: Positions, count: int) -> Positions:
+        """The worst violator and a random sample of the others.
+
+        The worst ones alone are neighbours: mending a few mends them all, and wastes the round.
+        """
+        excess[kept] = -np.inf
+        violators = np.flatnonzero(excess > 0)
+        if len(violators) <= count:
+            return np.argpartition(excess, -count)[-count:]
+        return np.append(self.random.choice(violators, count - 1, replace=False), excess.argmax())
+
+    def optimise(self, part: Dual, *, whole: bool) -> None:
+        """Improve the working set's β. Its other arrays go out of date."""
+        problem, violations = self.problem, Violations(part)
+        gap = violations.gap
+        # Beside a far larger epsilon, float32 cannot resolve the gap.
+        error = _GRAM_ERROR * problem.tol / problem.C if problem.epsilon < 1000 * gap else 0.0
+        points = np.resize(part.points, (len(part) + -len(part) % WIDEST, part.points.shape[1]))
+        gram = np.ascontiguousarray(problem.kernel.matrix(points, points, error))
+        if gram.dtype == np.float64 and not np.abs(gram).max() < 1e150:
             raise ValueError(OVERFLOW)
-        if gap < tol or steps > 1e7:
-            break
-        up[kept] = -np.inf
-        down[kept] = np.inf
-        half = (Q - len(kept)) // 2
-        rows = np.unique(np.concatenate([kept, _top(up, half), _top(-down, half)]))
-        m = len(rows)
-        padded = np.resize(rows, -(-m // 32) * 32)
-        P = X[padded]
-        gram = np.ascontiguousarray(kernel.matrix(P, P, tol / 10 / problem.C))
-        scratch = np.empty((4, len(padded)), gram.dtype)
-        scratch[0] = np.clip((residual[padded] - (top + bottom) / 2) / gap, -1e9, 1e9)
-        scratch[1] = np.clip(rise[padded] / gap, -smo.BLOCKED, smo.BLOCKED)
-        scratch[2] = np.clip(fall[padded] / gap, -smo.BLOCKED, smo.BLOCKED)
-        scratch[1, m:] = -smo.BLOCKED
-        scratch[2, m:] = smo.BLOCKED
-        scratch[3] = gram.diagonal()
-        b = beta[rows]
-        taken = smo.optimise(
-            gram,
-            scratch,
-            b,
-            lower[rows],
-            upper[rows],
-            eps / gap,
-            gap,
-            max(REL, tol / gap / 2),
-            50000,
+
+        scratch = np.zeros((4, len(points)), gram.dtype)
+        residual, rise, fall, diagonal = scratch
+        rise[:], fall[:], diagonal[:] = -smo.BLOCKED, smo.BLOCKED, gram.diagonal()
+        residual[: len(part)] = np.clip((part.residual - violations.middle) / gap, -1e20, 1e20)
+        rise[: len(part)] = np.maximum(part.rise / gap, -smo.BLOCKED)
+        fall[: len(part)] = np.minimum(part.fall / gap, smo.BLOCKED)
+        goal = max(_WHOLE_GOAL if whole else _ROUND_GOAL, problem.tol / gap / 2)
+        box = part.beta, part.lower, part.upper
+        steps = smo.optimise(gram, scratch, *box, part.epsilon / gap, gap, goal, _STEPS_A_ROUND)
+
+        self.steps += steps
+        self.budget -= max(steps, _COST_OF_ROUND)
+        level = float((residual + rise).max() + (residual + fall).min()) / 2
+        self.intercept = violations.middle + gap * level
+
+    def absorb(
+        self, dual: Dual, rows: Positions, beta: Floats, known: Floats | None = None
+    ) -> bool:
+        """Take new β for some rows, whose residuals may be known. Say whether any changed."""
+        change = beta - dual.beta[rows]
+        centres, weights = dual.points[rows[change != 0]], change[change != 0]
+        error = _UPDATE_ERROR * self.problem.tol
+        stale: slice | Positions = slice(None)
+        if known is not None:
+            dual.residual[rows] = known
+            stale = np.delete(np.arange(len(dual)), rows)
+        dual.residual[stale] -= self.problem.kernel.weighted_sum(
+            dual.points[stale], centres, weights, error
         )
-        steps += taken
-        delta = b - beta[rows]
-        changed = rows[delta != 0]
-        beta[rows] = b
-        rise[rows], fall[rows] = _shifts(b, lower[rows], upper[rows], eps)
-        residual -= kernel.weighted_sum(X, X[changed], delta[delta != 0], tol / 100)
-        kept = rows[(b != 0) & (np.abs(b) < problem.C)][: int(Q * KEEP)]
-        evals += len(changed)
-        rounds += 1
-        if TRACE:
-            print(rounds, f"{gap:.4f}", taken, len(changed), len(kept), np.count_nonzero(beta))
-    free = (beta != 0) & (np.abs(beta) < problem.C)
-    intercept = (residual + rise)[free].mean() if free.any() else (top + bottom) / 2
-    rows = np.flatnonzero(beta)
-    STATS.update(rounds=rounds, evals=evals, steps=steps, sv=len(rows), free=int(free.sum()))
-    return Expansion(rows, beta[rows], float(intercept), steps, bool(gap < tol))
+        dual.move(rows, beta)
+        self.drift += error
+        return len(weights) > 0
+
+    def refresh(self, dual: Dual) -> None:
+        """Recompute from scratch every residual that rounding could have put on the wrong side."""
+        reach = self.problem.tol + 4 * self.drift
+        if self.recompute(dual, Violations(dual).within(reach)) > reach / 4:
+            self.recompute(dual, np.arange(len(dual)))
+
+    def recompute(self, dual: Dual, rows: Positions) -> float:
+        """Replace these rows' residuals by fresh ones, and return the largest correction."""
+        problem, support = self.problem, np.flatnonzero(dual.beta)
+        fresh = problem.targets[rows] - problem.kernel.weighted_sum(
+            dual.points[rows], dual.points[support], dual.beta[support], _FRESH_ERROR * problem.tol
+        )
+        correction = float(np.abs(fresh - dual.residual[rows]).max())
+        dual.residual[rows] = fresh
+        return correction

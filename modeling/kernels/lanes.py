@@ -21,6 +21,9 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 LANE_BYTES = 128
 """The size of a vector: four AVX registers, so that their latencies overlap."""
 
+WIDEST = LANE_BYTES // 4
+"""Rows padded to a multiple of this hold whole vectors in either precision."""
+
 TAGS = 4096
 """`tagged` can mark positions below this."""
 

@@ -26,9 +26,9 @@ class Problem:
     signed: bool
     tol: float
 
-    def bounds(self, targets: Floats) -> tuple[Floats, Floats]:
-        """The least and greatest β for rows with these targets."""
+    def bounds(self) -> tuple[Floats, Floats]:
+        """Each row's least and greatest β."""
         if not self.signed:
-            return np.full(len(targets), -self.C), np.full(len(targets), self.C)
-        upper = np.where(targets > 0, self.C, 0.0)
+            return np.full(len(self.targets), -self.C), np.full(len(self.targets), self.C)
+        upper = np.where(self.targets > 0, self.C, 0.0)
         return upper - self.C, upper

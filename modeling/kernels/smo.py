@@ -47,13 +47,13 @@ def optimise(
     i = j = 0
     moved = 0.0
     for steps in range(most_steps):
-        best = filled(gram, -BLOCKED)
+        best = filled(gram, -2 * BLOCKED)
         for at in range(0, size, width(gram)):
             change = load(gram, j * size + at) - load(gram, i * size + at)
             updated = multiply_add(change, moved, load(residual, at))
             store(residual, at, updated)
             best = larger(best, tagged(updated + load(rise, at), at))
-        i = tag_of_largest(best)
+        i = min(tag_of_largest(best), len(beta) - 1)  # In bounds even after an overflow.
         top = residual[i] + rise[i]
 
         best = widest = filled(gram, 0.0)
@@ -62,7 +62,7 @@ def optimise(
             bend = multiply_add(load(gram, i * size + at), -2.0, load(diagonal, at) + diagonal[i])
             widest = larger(widest, gap)
             best = larger(best, tagged(gap * gap / larger(bend, _FLAT), at))
-        j = tag_of_largest(best)
+        j = min(tag_of_largest(best), len(beta) - 1)
         slope = top - (residual[j] + fall[j])
         if largest(widest) <= tol or not slope > 0:
             return steps
