@@ -1,6 +1,7 @@
 """Datasets and their columns, as the catalog describes them."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -41,8 +42,8 @@ class Settings:
     classes: bool = False
     #: Samples in a window, for a gearbox and its windows.
     window: int | None = None
-    #: Whether a gearbox's channels came with headers.
-    named_channels: bool = True
+    #: For a gearbox whose first file had no header: the headers of the first that did.
+    channels: list[str] | None = None
     #: Whether a log's times are UTC rather than clock time.
     utc: bool = False
     #: The plant's zone if one was given, and otherwise the offset that its first file stated.
@@ -89,6 +90,10 @@ class Dataset:
     @property
     def targets(self) -> tuple[Column, ...]:
         return tuple(column for column in self.columns if column.role == "target")
+
+    def physical(self, positions: Iterable[int]) -> list[str]:
+        """Name the stored columns at some catalog positions."""
+        return [Column(position, "", "").physical for position in positions]
 
     def column(self, name: str) -> Column:
         """Find a column by its header or by its name in the views."""

@@ -1,6 +1,7 @@
 """A dataset's table and views, derived from the catalog. Every step is safe to repeat."""
 
 import hashlib
+from collections.abc import Sequence
 
 import sqlalchemy as sa
 from sqlalchemy import Connection
@@ -46,12 +47,16 @@ def build_dataset(conn: Connection, dataset: Dataset) -> None:
     conn.execute(row.update().where(row.c.id == dataset.id).values(built=_shape(dataset)))
 
 
-def drop_dataset_objects(conn: Connection, dataset: Dataset) -> None:
-    """Drop a dataset's views and table, then its catalog entry and all that hangs on it."""
-    for name in view_names(dataset):
-        run_sql(conn, f"DROP VIEW IF EXISTS {dialect_of(conn).quote(name)}")
-    run_sql(conn, f"DROP TABLE IF EXISTS {dataset.table}")
-    conn.execute(catalog.dataset.delete().where(catalog.dataset.c.id == dataset.id))
+def drop_dataset_objects(conn: Connection, datasets: Sequence[Dataset]) -> None:
+    """Drop datasets' views and tables, then their catalog entries and all that hangs on them."""
+    row = catalog.dataset
+    chosen = row.c.id.in_([dataset.id for dataset in datasets])
+    conn.execute(row.update().where(chosen).values(built=None))
+    for dataset in datasets:
+        for name in view_names(dataset):
+            run_sql(conn, f"DROP VIEW IF EXISTS {dialect_of(conn).quote(name)}")
+        run_sql(conn, f"DROP TABLE IF EXISTS {dataset.table}")
+    conn.execute(row.delete().where(chosen))
 
 
 def _shape(dataset: Dataset) -> str:

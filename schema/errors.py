@@ -11,3 +11,7 @@ class UsageError(PlantroomError):
 
 class RefusedFile(PlantroomError):
     """One file cannot be loaded. Nothing of it is kept, and other files are unaffected."""
+
+
+class MissingRows(PlantroomError):
+    """Rows that should be stored are not."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -9,7 +10,7 @@ from sqlalchemy import Connection
 
 from plantroom.schema.catalog import Dataset
 from plantroom.schema.engines import dialect_of
-from plantroom.schema.errors import PlantroomError
+from plantroom.schema.errors import MissingRows
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
@@ -43,7 +44,7 @@ def expand(firsts: ArrayLike, counts: ArrayLike) -> Integers:
 def runs(ids: Integers, breaks: NDArray[np.bool_] | bool = False) -> Iterator[tuple[int, int]]:
     """Yield the start and stop of each run of consecutive ids, cut also after ``breaks``."""
     edges = [0, *(np.flatnonzero((np.diff(ids) != 1) | breaks) + 1).tolist(), len(ids)]
-    return zip(edges[:-1], edges[1:], strict=True) if len(ids) else iter(())
+    return pairwise(edges if len(ids) else [])
 
 
 def fetch(
@@ -62,7 +63,7 @@ def fetch(
         for where, first, stop in _conditions(part[order]):
             found, stamps = dialect.fetch_rows(conn, dataset.table, columns, where, timed)
             if len(found) != stop - first:
-                raise PlantroomError(f"Rows of {dataset.name} are missing. Run: plantroom db check")
+                raise MissingRows(f"Rows of {dataset.name} are missing. Run: plantroom db check")
             places = start + order[first:stop]
             values[places] = found
             if times is not None:

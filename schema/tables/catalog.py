@@ -73,7 +73,7 @@ recording = fixed_table(
     sa.Column("load_pct", sa.Double),
     sa.Column("score_only", sa.Boolean, nullable=False),
     sa.Column("n_rows", sa.BigInteger, nullable=False),
-    # A digest of the first row, to find the recordings that a file may extend.
+    # A digest of the first rows, to find the recordings that a file may extend.
     sa.Column("head", sa.String(32), nullable=False),
     sa.UniqueConstraint("dataset_id", "name"),
     sa.UniqueConstraint("dataset_id", "head", "id"),

@@ -17,7 +17,7 @@ load = fixed_table(
     sa.Column("sha256", sa.String(64), nullable=False),
     sa.Column("options", sa.JSON, nullable=False),
     sa.Column("score_only", sa.Boolean, nullable=False),
-    # loading, loaded, refused, superseded or unloaded
+    # loading, loaded, refused, superseded, unloaded, or abandoned until its rows are swept
     sa.Column("status", sa.String(16), nullable=False),
     # A digest of dataset and content while loading, so that racing loaders share one row.
     sa.Column("running", sa.String(64), unique=True),
@@ -55,6 +55,9 @@ reject = fixed_table(
 claim = fixed_table(
     "file_claim",
     owner("file_load", primary_key=True),
+    sa.Column("batch", sa.Integer, primary_key=True, autoincrement=False),
     sa.Column("first_id", sa.BigInteger, primary_key=True, autoincrement=False),
     sa.Column("n_rows", sa.BigInteger, nullable=False),
+    sa.Column("first_at", sa.BigInteger, nullable=False),
+    sa.Column("last_at", sa.BigInteger, nullable=False),
 )

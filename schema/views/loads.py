@@ -11,7 +11,7 @@ def views(dialect: Dialect) -> dict[str, str]:
                    loaded + duplicates + not_data + rejected AS lines_read,
                    loaded, duplicates, not_data, rejected, null_cells,
                    score_only, sha256, started_at, finished_at, message
-            FROM file_load""",
+            FROM file_load WHERE status <> 'abandoned'""",
         "rejected_row": """
             SELECT l.id AS load_id, l.dataset, l.path AS file, r.line, r.text, r.reason
             FROM file_reject r JOIN file_load l ON l.id = r.file_load_id

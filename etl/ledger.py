@@ -1,0 +1,140 @@
+"""A load's row in ``file_load``: its start, its checkpoints and its end."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import sqlalchemy as sa
+from sqlalchemy import Connection
+
+from plantroom.etl.options import FileOptions
+from plantroom.etl.reading.batch import Reject
+from plantroom.schema.stored_rows import Integers
+from plantroom.schema.tables.base import utc_now
+from plantroom.schema.tables.catalog import term
+from plantroom.schema.tables.loads import COUNTS, IDS_PER_LOAD, load, reject
+
+#: Characters of a rejected line that are kept.
+REJECT_LENGTH = 100_000
+
+
+class Overtaken(Exception):
+    """What a load had prepared no longer fits, because the dataset changed meanwhile."""
+
+
+@dataclass
+class Load:
+    """A row of ``file_load``, which the batches move on."""
+
+    id: int
+    dataset: str
+    path: str
+    sha256: str
+    options: FileOptions
+    score_only: bool
+    status: str
+    running: str | None
+    batch_size: int
+    batches: int
+    #: What the committed batches add to the dataset, in the form that its writer chooses.
+    draft: dict[str, Any]
+    ids_used: int
+    positions: list[int]
+    recording_id: int | None
+    first_at: int | None
+    last_at: int | None
+    counts: dict[str, int] = field(default_factory=dict)
+
+    @property
+    def first_id(self) -> int:
+        return self.id * IDS_PER_LOAD
+
+    def take_ids(self, count: int) -> Integers:
+        """Use up the next ids of the load's own range."""
+        self.ids_used += count
+        return np.arange(self.ids_used - count, self.ids_used) + self.first_id
+
+
+def find_loads(conn: Connection, *where: sa.ColumnElement[bool]) -> list[Load]:
+    """Return loads, in the order in which they were published."""
+    rows = conn.execute(sa.select(load).where(*where)).mappings()
+    return [_load(dict(row)) for row in sorted(rows, key=lambda row: row["revision"] or 0)]
+
+
+def published(dataset: str) -> sa.ColumnElement[bool]:
+    """The condition for a dataset's loads whose rows are in its views."""
+    return (load.c.dataset == dataset) & (load.c.status == "loaded")
+
+
+def running_key(dataset: str, sha256: str, options: FileOptions, score_only: bool) -> str:
+    """What a killed load is found by, and what racing loaders meet on."""
+    return hashlib.sha256(repr((dataset, sha256, options, score_only)).encode()).hexdigest()
+
+
+def begin(conn: Connection, **values: Any) -> Load:
+    """Record a new load."""
+    row = {"status": "loading", "batches": 0, "ids_used": 0, "started_at": utc_now()}
+    row |= dict.fromkeys(COUNTS, 0) | values
+    key = conn.execute(load.insert(), row).inserted_primary_key
+    return _load({"id": key[0] if key else 0, **row})
+
+
+def claim_next_batch(conn: Connection, entry: Load) -> bool:
+    """Move the checkpoint on, unless another loader already has. This locks the load's row."""
+    mine = load.c.id == entry.id, load.c.status == "loading", load.c.batches == entry.batches
+    return conn.execute(load.update().where(*mine).values(batches=entry.batches + 1)).rowcount == 1
+
+
+def save(conn: Connection, entry: Load, **more: Any) -> bool:
+    """Write what a transaction changed about a load, unless someone has ended it."""
+    names = ("draft", "ids_used", "recording_id", "first_at", "last_at")
+    values = {name: getattr(entry, name) for name in names} | entry.counts | more
+    its = load.c.id == entry.id, load.c.status == "loading"
+    return conn.execute(load.update().where(*its), values).rowcount == 1
+
+
+def end(conn: Connection, status: str, *where: sa.ColumnElement[bool], **more: Any) -> int:
+    """Give some loads a final status, and say how many there were."""
+    values = {"status": status, "running": None, "draft": None, "finished_at": utc_now(), **more}
+    return conn.execute(load.update().where(*where), values).rowcount
+
+
+def add_rejects(conn: Connection, entry: Load, rejects: Sequence[Reject]) -> None:
+    """Keep refused lines with their text and reason."""
+    if rejects:
+        rows = [
+            {
+                "file_load_id": entry.id,
+                "line": int(r.line),
+                "text": r.text[:REJECT_LENGTH],
+                "reason": r.reason,
+            }
+            for r in rejects
+        ]
+        conn.execute(reject.insert(), rows)
+        entry.counts["rejected"] += len(rejects)
+
+
+def first_reject(conn: Connection, load_id: int) -> sa.Row[Any] | None:
+    """Return a load's first refused line."""
+    select = sa.select(reject).where(reject.c.file_load_id == load_id)
+    return conn.execute(select.order_by(reject.c.line).limit(1)).first()
+
+
+def add_terms(conn: Connection, dataset_id: int, terms: Mapping[float, str]) -> None:
+    """Store the texts behind a batch's codes, where they are new."""
+    codes = sorted(map(int, terms))
+    for start in range(0, len(codes), 5000):
+        some = codes[start : start + 5000]
+        where = term.c.dataset_id == dataset_id, term.c.code.in_(some)
+        new = sorted(set(some).difference(conn.scalars(sa.select(term.c.code).where(*where))))
+        if rows := [{"dataset_id": dataset_id, "code": c, "text": terms[c]} for c in new]:
+            conn.execute(term.insert(), rows)
+
+
+def _load(row: dict[str, Any]) -> Load:
+    values = {name: row.get(name) for name in Load.__dataclass_fields__}
+    values |= {"options": FileOptions(**row["options"]), "counts": {n: row[n] for n in COUNTS}}
+    return Load(**values)  # type: ignore[arg-type]

@@ -1,0 +1,1 @@
+"""Timestamped logs, which overlap and fill each other's rows."""

@@ -1,0 +1,212 @@
+"""Opening a file for a dataset: its reader, and which column each of its headers fills."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+
+from plantroom.etl.columns import match_headers
+from plantroom.etl.datasets import create_dataset, extend_dataset, save_settings
+from plantroom.etl.logs.timeline import shares_instants
+from plantroom.etl.options import FileOptions
+from plantroom.etl.reading.batch import Batch, ReadOptions, Source
+from plantroom.etl.reading.sources import open_source
+from plantroom.etl.recordings.window_features import DEFAULT_WINDOW
+from plantroom.etl.request import LoadRequest
+from plantroom.schema.catalog import Column, Dataset, Settings
+from plantroom.schema.database import Database
+from plantroom.schema.dataset_ddl import is_built
+from plantroom.schema.errors import RefusedFile, UsageError
+from plantroom.schema.names import column_key, did_you_mean
+
+#: A target of whole numbers with no more values than this is taken for a class.
+FEW_VALUES = 20
+
+
+class OutOfTurn(RefusedFile):
+    """A file that may fit once the others have been loaded."""
+
+
+@dataclass(frozen=True)
+class OpenFile:
+    """A file that fits its dataset."""
+
+    path: Path
+    source: Source
+    dataset: Dataset
+    #: The column that each of the source's headers fills.
+    columns: tuple[Column, ...]
+    #: The batches, of which the first have been read already. ``source`` can give them again.
+    batches: Iterator[Batch]
+
+
+def check_request(request: LoadRequest, dataset: Dataset | None) -> None:
+    """Refuse a request that contradicts what the dataset remembers, or lacks what it needs."""
+    if dataset is None:
+        if request.kind != "gearbox" and not request.targets:
+            raise UsageError(f"{request.dataset} is new, so name the column to predict: --target.")
+        return
+    other = f"Pass another --dataset, or start again with: plantroom drop {dataset.name}"
+    if dataset.kind != request.kind:
+        raise UsageError(f"{dataset.name} is a {dataset.kind} dataset. {other}")
+    found = match_headers(request.targets, dataset.columns)
+    if found and set(found) != set(dataset.targets):
+        targets = ", ".join(column.header for column in dataset.targets)
+        raise UsageError(f"The target of {dataset.name} is {targets}. {other}")
+    if request.window not in (None, dataset.settings.window):
+        raise UsageError(f"{dataset.name} has windows of {dataset.settings.window}. {other}")
+    if request.target_type not in (None, "class" if dataset.settings.classes else "number"):
+        raise UsageError(f"The target of {dataset.name} is not a {request.target_type}. {other}")
+
+
+def open_file(
+    db: Database, path: Path, request: LoadRequest, options: FileOptions, dataset: Dataset | None
+) -> OpenFile:
+    """Open a file, creating or extending the dataset to hold its columns."""
+    reading = _read_options(request, options, dataset)
+    source = open_source(path, reading)
+    if dataset is None:
+        source, settings, columns = _first_file(path, source, reading, request, options)
+    first, batches = _peek(path, source)
+    try:
+        if dataset is None:
+            dataset = create_dataset(db, request.dataset or "", request.kind, settings, columns)
+            check_request(request, dataset)
+        headers = _headers(db, source, dataset)
+        found = match_headers(headers, dataset.columns)
+        if not any(found):
+            _check_belongs(db, dataset, first)
+        if None in found or not is_built(dataset):
+            dataset = extend_dataset(db, dataset.name, _columns(source, headers))
+            found = match_headers(headers, dataset.columns)
+    except RefusedFile as error:
+        raise type(error)(f"{path.name}: {error}") from None
+    return OpenFile(path, source, dataset, tuple(filter(None, found)), batches)
+
+
+def _read_options(
+    request: LoadRequest, options: FileOptions, dataset: Dataset | None
+) -> ReadOptions:
+    settings, columns = (dataset.settings, dataset.columns) if dataset else (Settings(), ())
+    names = options.names or settings.names
+    return ReadOptions(
+        kind=request.kind,
+        batch_size=request.batch_size,
+        time_column=options.time_column or settings.time_column,
+        timezone=options.timezone or settings.timezone,
+        date_order=options.date_order,
+        usual_date_order=settings.date_order,
+        encoding=options.encoding,
+        decimal=options.decimal,
+        sheet=options.sheet,
+        names=tuple(names) if names else None,
+        text_keys=frozenset(column_key(c.header) for c in columns if c.is_text),
+        number_keys=frozenset(column_key(c.header) for c in columns if not c.is_text),
+    )
+
+
+def _peek(path: Path, source: Source) -> tuple[Batch, Iterator[Batch]]:
+    """Read up to the first row, so that a file with none changes nothing."""
+    batches, read = source.batches(), []
+    for batch in batches:
+        read.append(batch)
+        if len(batch.values):
+            return batch, chain(read, batches)
+    for reject in (reject for batch in read for reject in batch.rejects):
+        raise RefusedFile(f"{path.name} line {reject.line}: {reject.reason} No row could be read.")
+    raise RefusedFile(f"{path.name} has no rows of data. Check the export that made it.")
+
+
+def _first_file(
+    path: Path, source: Source, reading: ReadOptions, request: LoadRequest, options: FileOptions
+) -> tuple[Source, Settings, list[Column]]:
+    """Work out a new dataset's settings and columns."""
+    if request.kind == "gearbox":
+        count = len(source.headers)
+        headers = source.headers if source.has_header else [f"sensor{i + 1}" for i in range(count)]
+        settings = Settings(window=request.window or DEFAULT_WINDOW)
+        return source, settings, _columns(source, headers)
+    columns = _columns(source, source.headers)
+    targets = match_headers(request.targets, columns)
+    for name, target in zip(request.targets, targets, strict=True):
+        if target is None:
+            hint = did_you_mean(name, source.headers)
+            if not (source.has_header or options.names):
+                hint += " The file has no header; --names gives it one."
+            raise OutOfTurn(f"{path.name} has no column {name!r} for --target. {hint}")
+    places = [columns.index(target) for target in targets if target]
+    classes = request.kind == "table" and (len(places) > 1 or request.target_type == "class")
+    if request.kind == "table" and len(places) == 1 and request.target_type != "number":
+        source, likely = _with_class_column(path, source, reading, places[0])
+        classes |= likely
+    if (len(places) > 1 or not classes) and (text := source.text_columns.intersection(places)):
+        header = source.headers[min(text)]
+        raise RefusedFile(f"{path.name}: the target {header!r} holds text. Name one of numbers.")
+    columns = _columns(source, source.headers)
+    columns = [replace(c, role="target") if i in places else c for i, c in enumerate(columns)]
+    return source, Settings(classes=classes, utc=source.utc, names=options.names), columns
+
+
+def _with_class_column(
+    path: Path, source: Source, reading: ReadOptions, place: int
+) -> tuple[Source, bool]:
+    """Tell whether a target looks like a class, and read it as text if it holds words.
+
+    As numbers, the labels ``yes`` and ``no`` would become 1 and 0.
+    """
+    as_text = replace(reading, text_keys=frozenset([column_key(source.headers[place])]))
+    if place not in source.text_columns:
+        values = _peek(path, source)[0].values[:, place]
+        values = np.unique(values[~np.isnan(values)])
+        if len(values) > FEW_VALUES or (values % 1).any():
+            return source, False
+        words = open_source(path, as_text)
+        first = _peek(path, words)[0]
+        labels = [first.terms.get(code, "") for code in np.unique(first.values[:, place])]
+        if sum(any(c.isdigit() for c in label) for label in labels) >= max(len(values), 1):
+            return source, True
+    return open_source(path, as_text), True
+
+
+def _columns(source: Source, headers: Sequence[str]) -> list[Column]:
+    text = source.text_columns
+    return [Column(i + 1, h, column_key(h), is_text=i in text) for i, h in enumerate(headers)]
+
+
+def _headers(db: Database, source: Source, dataset: Dataset) -> Sequence[str]:
+    """Return the headers under which the dataset knows a file's columns."""
+    own = [column.header for column in dataset.columns]
+    if not source.has_header and (dataset.kind == "gearbox" or source.headers[0] == "column1"):
+        if len(source.headers) != len(own):
+            raise RefusedFile(
+                f"it has {len(source.headers)} columns and no header, while {dataset.name} has "
+                f"{len(own)}. Add a header, or load it into another --dataset."
+            )
+        return own
+    unnamed = dataset.kind == "gearbox" and all(c.header == c.name for c in dataset.columns)
+    if not unnamed or any(match_headers(source.headers, dataset.columns)):
+        return source.headers
+    # The channels came with no header. The first file that has one names them, in order.
+    if dataset.settings.channels is None and len(source.headers) == len(own):
+        with db.write() as conn:
+            save_settings(conn, dataset, replace(dataset.settings, channels=list(source.headers)))
+        return own
+    pairs = zip(dataset.columns, dataset.settings.channels or (), strict=False)
+    found = match_headers(source.headers, [replace(c, header=alias) for c, alias in pairs])
+    return [c.name if c else header for c, header in zip(found, source.headers, strict=True)]
+
+
+def _check_belongs(db: Database, dataset: Dataset, first: Batch) -> None:
+    """A file with only new sensors must at least have the dataset's timestamps."""
+    if first.times is not None:
+        with db.read() as conn:
+            if shares_instants(conn, dataset, first.times):
+                return
+    sensors = ", ".join(column.header for column in dataset.columns[:4])
+    also = ", nor its timestamps" if first.times is not None else ""
+    raise OutOfTurn(
+        f"it shares no sensor with {dataset.name} ({sensors}…){also}. "
+        "Load it into another --dataset, or give its columns the same headers."
+    )

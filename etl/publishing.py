@@ -1,0 +1,94 @@
+"""Making a staged file visible, all at once."""
+
+from pathlib import Path
+
+from sqlalchemy import Connection
+
+from plantroom.etl import ledger
+from plantroom.etl.ledger import Load, Overtaken
+from plantroom.etl.logs import writer as logs
+from plantroom.etl.recordings import publishing as recordings
+from plantroom.etl.request import LoadResult
+from plantroom.etl.unloading import abandon, tidy
+from plantroom.schema.catalog import find_dataset, lock_dataset
+from plantroom.schema.database import Database
+from plantroom.schema.dataset_ddl import is_built
+from plantroom.schema.errors import RefusedFile
+from plantroom.schema.tables.base import utc_now
+from plantroom.schema.tables.loads import load
+
+
+def publish(db: Database, path: Path, staged: Load, notices: list[str]) -> LoadResult:
+    """Publish a staged load, or abandon it if the dataset has changed under it."""
+    tries = 0
+
+    def attempt() -> tuple[Load, list[str] | None, bool]:
+        nonlocal tries
+        tries += 1
+        with db.write() as conn:
+            return _publish(conn, staged)
+
+    try:
+        entry, more, untidy = db.retrying(attempt)
+    except (Overtaken, RefusedFile):
+        abandon(db, staged)
+        raise
+    if more is None and tries == 1:  # On a later try, it is our own commit that we found.
+        return LoadResult(path, entry.dataset, "unchanged", entry.id, entry.recording_id)
+    if untidy:
+        tidy(db, entry.dataset)
+    return LoadResult(
+        path,
+        entry.dataset,
+        "loaded",
+        entry.id,
+        entry.recording_id,
+        **entry.counts,
+        problem=_problem(db, path, entry),
+        notices=(*notices, *(more or ())),
+    )
+
+
+def _publish(conn: Connection, staged: Load) -> tuple[Load, list[str] | None, bool]:
+    """Return the load, its notices (None if it was published already), and if rows are now dead."""
+    name = staged.dataset
+    lock_dataset(conn, name)
+    dataset = find_dataset(conn, name)
+    same = ledger.find_loads(conn, load.c.dataset == name, load.c.sha256 == staged.sha256)
+    entry = next((each for each in same if each.id == staged.id), None)
+    if entry and entry.status == "loaded":
+        return entry, None, False
+    superseded = [each for each in same if each.status == "loaded"]
+    if not (entry and entry.status == "loading" and dataset and is_built(dataset)):
+        raise Overtaken
+    shown = {column.position for column in dataset.columns}
+    if [each.id for each in superseded] != entry.draft["supersedes"] or set(
+        entry.positions
+    ) - shown:
+        raise Overtaken
+    kind = logs if dataset.kind == "chiller" else recordings
+    notices: list[str] = kind.publish(conn, dataset, entry, superseded)
+    if gone := sorted({each.id for each in superseded}):
+        ledger.end(conn, "superseded", load.c.id.in_(gone), message=f"By load {entry.id}.")
+        notices.append(f"It supersedes load {', '.join(map(str, gone))}.")
+    done = {"running": None, "draft": None, "revision": dataset.revision, "finished_at": utc_now()}
+    if not ledger.save(conn, entry, status="loaded", **done):
+        raise Overtaken
+    # A killed load of this path's earlier content can never be resumed now.
+    dead = [
+        each.id
+        for each in ledger.find_loads(conn, load.c.dataset == name, load.c.status == "loading")
+        if each.path == entry.path and each.id < entry.id
+    ]
+    if dead:
+        ledger.end(conn, "abandoned", load.c.id.in_(dead))
+    return entry, notices, bool(gone or dead)
+
+
+def _problem(db: Database, path: Path, entry: Load) -> str | None:
+    if not (count := entry.counts["rejected"]):
+        return None
+    with db.read() as conn:
+        first = ledger.first_reject(conn, entry.id)
+    rest = f" {count - 1:,} more rejected: see view rejected_row." if count > 1 else ""
+    return first and f"{path.name} line {first.line}: {first.reason}{rest}"

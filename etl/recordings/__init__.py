@@ -1,0 +1,1 @@
+"""Files that are a sequence of rows, known by their content: recordings and tables."""
