@@ -1,0 +1,96 @@
+"""The form that every format is brought into: rows of cells, with no meaning attached yet."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from plantroom.etl.reading.limits import MAX_COLUMNS
+from plantroom.schema.errors import RefusedFile
+
+Mark = Literal[".", ","]
+
+
+@dataclass(frozen=True)
+class Row:
+    """One record of the head. Its cells are stripped."""
+
+    line: int
+    cells: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Body:
+    """Where the data lies in a grid."""
+
+    first_line: int
+    #: The number of cells in a typical row.
+    width: int
+    #: Cells from this position on belong to no column, and may be absent.
+    needed: int
+
+
+@dataclass(frozen=True)
+class Chunk:
+    """Consecutive records, by column."""
+
+    #: Text, or doubles where they were asked for and every cell is plain.
+    columns: Sequence[pa.Array]
+    lines: NDArray[np.int64]
+    texts: Callable[[NDArray[np.intp]], list[str]]
+    #: Splits one of ``texts`` into stripped cells.
+    split: Callable[[str], list[str]]
+    #: Why the record at a position is malformed.
+    faults: Mapping[int, str]
+    #: Lines that start no record: the preamble, empty lines and the rest of a quoted cell.
+    skipped: int
+    progress: float
+    last: bool
+
+
+class Grid(Protocol):
+    """A text file, a sheet or a Parquet file."""
+
+    #: How messages refer to it.
+    name: str
+    #: The cell separator. It is empty where the format stores cells.
+    delimiter: str
+    #: The column names, where the format stores them apart from the rows.
+    stored_headers: tuple[str, ...] | None
+
+    def head(self) -> Iterator[Row]:
+        """Give the first records that are not blank."""
+        ...
+
+    def sample(self) -> Sequence[Row]:
+        """Give the last few records of the head, which lie below any preamble."""
+        ...
+
+    def chunks(
+        self, body: Body, size: int, numbers: frozenset[int] = frozenset(), decimal: Mark = "."
+    ) -> Iterator[Chunk]:
+        """Stream the body, trying to give the columns in ``numbers`` as doubles."""
+        ...
+
+
+class NoData(RefusedFile):
+    """A grid holds nothing to load. Other sheets of its workbook still may."""
+
+
+def refusal(name: str, line: int, message: str) -> RefusedFile:
+    """Return the error for a problem at one line."""
+    return RefusedFile(f"{name} line {line}: {message}")
+
+
+def check_width(name: str, line: int, width: int) -> None:
+    """Refuse a table that is wider than the databases allow."""
+    if width > MAX_COLUMNS:
+        raise refusal(
+            name,
+            line,
+            f"{width:,} columns are more than the limit of {MAX_COLUMNS}. "
+            "Export fewer columns, with one row for each sample.",
+        )

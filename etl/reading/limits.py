@@ -1,0 +1,23 @@
+"""The largest input that is read. docs/file-forms.md gives the reasons."""
+
+MIB = 1 << 20
+
+MAX_COLUMNS = 900
+MAX_LINE_BYTES = MIB
+#: How many lines one quoted cell may run over before its quote counts as never closed.
+MAX_CELL_LINES = 100
+#: The header must lie within this many lines, which leaves room for a legend of every column.
+HEAD_LINES = 1200
+#: A batch of very long lines ends early, so that memory does not depend on their length.
+MAX_BATCH_BYTES = 64 * MIB
+MAX_WORKBOOK_BYTES = 2048 * MIB
+#: For the parts of a workbook that must be held whole, such as its strings and styles.
+MAX_WORKBOOK_PART_BYTES = 128 * MIB
+#: Packed data may grow by any factor up to this size, and by MAX_PACKING_RATIO beyond it.
+FREELY_UNPACKED_BYTES = 64 * MIB
+MAX_PACKING_RATIO = 200
+
+
+def is_bomb(packed: int, unpacked: int) -> bool:
+    """Tell whether data unpacks to far more than any real log does."""
+    return unpacked > max(FREELY_UNPACKED_BYTES, MAX_PACKING_RATIO * packed)

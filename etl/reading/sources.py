@@ -1,0 +1,190 @@
+"""Open a file of any supported form as a stream of checked batches."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from plantroom.etl.reading.batch import Batch, ReadOptions, Source
+from plantroom.etl.reading.date_order import DateOrder
+from plantroom.etl.reading.formats import open_grids
+from plantroom.etl.reading.grid import Grid, NoData, check_width
+from plantroom.etl.reading.tables import Table, TableReader
+from plantroom.etl.reading.times import TimeReader
+from plantroom.etl.reading.zones import find_zone
+from plantroom.schema.errors import RefusedFile
+from plantroom.schema.names import column_key
+
+
+def open_source(path: Path, options: ReadOptions) -> Source:
+    """Work out a file's layout. Raise ``RefusedFile`` if it is unreadable or ambiguous."""
+    with _readable(path):
+        return _FileSource(path, options)
+
+
+@contextmanager
+def _readable(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise RefusedFile(
+            f"{path.name}: it cannot be read ({error.strerror or error}). "
+            "Check the path and its permissions."
+        ) from None
+
+
+@dataclass(frozen=True)
+class _Part:
+    """A table, and how many lines of the file come before its grid."""
+
+    table: Table
+    lines_before: int
+
+
+class _FileSource:
+    """The tables of one file, one after the other."""
+
+    def __init__(self, path: Path, options: ReadOptions) -> None:
+        self._path = path
+        self._options = options
+        self._zone = find_zone(options.timezone) if options.timezone else None
+        self.notices: list[str] = []
+        grids = open_grids(path, options, self.notices)
+        self._line_count = sum(count for _, count in grids)
+        self._parts = self._find_parts(grids)
+        tables = [part.table for part in self._parts]
+        self.headers, self._places = _unite_headers(tables)
+        self._check_sheets_agree(tables)
+        self.has_header = tables[0].layout.has_header
+        self.text_columns = frozenset(
+            place
+            for table, places in zip(tables, self._places, strict=True)
+            for place, position in zip(places, table.columns.values, strict=True)
+            if position in table.columns.texts
+        )
+        time = tables[0].columns.time
+        self.utc = bool(time and (time.utc or self._zone))
+        self.utc_offset_minutes = time.offset if time else None
+        self._order = DateOrder(options, self.notices)
+        for table in tables:
+            self._note_left_out(table)
+            if (time := table.columns.time) and not time.count:
+                self._order.add(table.grid, table.layout, time.date)
+        self._order.settle_from_heads()
+        self.date_order = self._order.order
+
+    def _find_parts(self, grids: Sequence[tuple[Grid, int]]) -> list[_Part]:
+        parts, empty, lines = [], [], 0
+        for grid, count in grids:
+            try:
+                parts.append(_Part(Table.of(grid, self._options), lines))
+            except NoData as error:
+                empty.append((count, grid.name, error))
+            lines += count
+        if not parts:
+            raise RefusedFile(str(max(empty, key=lambda each: each[0])[2]))
+        # Beside sheets of numbers, a sheet of words alone is a page of notes.
+        kept = [part for part in parts if part.table.columns.numbers] or parts
+        skipped = [name for _, name, _ in empty] + [
+            p.table.grid.name for p in parts if p not in kept
+        ]
+        self.notices += [f"{name}: skipped, since it holds no data to load." for name in skipped]
+        return kept
+
+    def _check_sheets_agree(self, tables: Sequence[Table]) -> None:
+        if len(tables) == 1:
+            return
+        check_width(self._path.name, 1, len(self.headers))
+        kind = self._options.kind
+        roles = {
+            (place, position in table.columns.texts)
+            for table, places in zip(tables, self._places, strict=True)
+            for place, position in zip(places, table.columns.values, strict=True)
+        }
+        if kind == "gearbox":
+            cause = "several sheets hold data"
+        elif kind == "table" and any(len(places) < len(self.headers) for places in self._places):
+            cause = "its sheets have different headers"
+        elif len(roles) > len(self.headers):
+            cause = "a column holds numbers on one sheet and text on another"
+        elif not self._zone and len({t.columns.time and t.columns.time.utc for t in tables}) > 1:
+            cause = "some sheets are in UTC and others in clock time, which needs --timezone"
+        else:
+            return
+        sheets = ", ".join(table.grid.name.partition(" sheet ")[2] for table in tables)
+        raise RefusedFile(f"{self._path.name}: {cause}. Choose one of {sheets} with --sheet.")
+
+    def _note(self, notice: str) -> None:
+        if notice not in self.notices:
+            self.notices.append(notice)
+
+    def _note_left_out(self, table: Table) -> None:
+        for position, reason in table.columns.left_out.items():
+            self._note(
+                f"{table.grid.name}: left out {table.layout.names[position]!r}, since {reason}."
+            )
+
+    def batches(self) -> Iterator[Batch]:
+        """Stream the file from its start."""
+        done = 0
+        with _readable(self._path):
+            for number, part in enumerate(self._parts):
+                skipped = part.lines_before - done
+                for batch in self._read(part.table):
+                    self.date_order = self._order.order
+                    if self._line_count:
+                        batch = self._placed(batch, number, skipped)
+                        done += len(batch.lines) + len(batch.rejects) + batch.not_data
+                        skipped = 0
+                        if batch.progress == 1 and part is self._parts[-1]:
+                            batch = replace(
+                                batch, not_data=batch.not_data + self._line_count - done
+                            )
+                        else:
+                            batch = replace(batch, progress=done / self._line_count)
+                    yield batch
+
+    def _read(self, table: Table) -> Iterator[Batch]:
+        name, time = table.grid.name, table.columns.time
+        times = time and TimeReader(name, table.layout, time, self._order, self._zone)
+        reader = TableReader(table, self._options, times)
+        yield from reader.batches()
+        for header, (count, example) in reader.words.items():
+            self._note(
+                f"{name}: {header!r} has no number in {count:,} of its cells, such as "
+                f"{example[:40]!r}. They are stored as missing."
+            )
+
+    def _placed(self, batch: Batch, number: int, skipped: int) -> Batch:
+        """Put one sheet's batch among the workbook's columns and lines."""
+        before, places = self._parts[number].lines_before, self._places[number]
+        values = batch.values
+        if places != list(range(len(self.headers))):
+            values = np.full((len(batch.values), len(self.headers)), np.nan)
+            values[:, places] = batch.values
+        return replace(
+            batch,
+            values=values,
+            lines=batch.lines + before,
+            rejects=[replace(each, line=each.line + before) for each in batch.rejects],
+            not_data=batch.not_data + skipped,
+        )
+
+
+def _unite_headers(tables: Sequence[Table]) -> tuple[tuple[str, ...], list[list[int]]]:
+    """Return the headers of all tables, and where each table's columns stand among them."""
+    headers = tables[0].headers
+    places = [list(range(len(headers)))]
+    for table in tables[1:]:
+        own = table.headers
+        by_key = {column_key(name): each for each, name in enumerate(headers) if name not in own}
+        exact = {name: each for each, name in enumerate(headers)}
+        places.append([])
+        for name in own:
+            place = exact[name] if name in exact else by_key.pop(column_key(name), len(headers))
+            if place == len(headers):
+                headers.append(name)
+            places[-1].append(place)
+    return tuple(headers), places
