@@ -28,6 +28,8 @@ VALUES = (Kind.NUMBER, Kind.SWITCH, Kind.TIME)
 #: What a cell may hold and still be empty. Spreadsheets leave stray separators behind.
 FILLER = " \t\n,;\0\x1f\xa0\u3000"
 PLAIN_NUMBER = r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
+#: 1.234 as text may mean 1234. A stored number of this shape is shown with one more zero.
+POINT_OR_THOUSANDS = r"^-?[1-9][0-9]{0,2}\.[0-9]{3}$"
 
 _PLAIN = re.compile(PLAIN_NUMBER)
 _ISO_TIME = re.compile(r"20\d\d-[01]\d-[0-3]\d[ T][0-2]\d:\d\d(?::\d\d)?")

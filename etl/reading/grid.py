@@ -13,6 +13,8 @@ from plantroom.schema.errors import RefusedFile
 
 Mark = Literal[".", ","]
 
+SAMPLE_ROWS = 20
+
 
 @dataclass(frozen=True)
 class Row:

@@ -11,8 +11,11 @@ HEAD_LINES = 1200
 #: A batch of very long lines ends early, so that memory does not depend on their length.
 MAX_BATCH_BYTES = 64 * MIB
 MAX_WORKBOOK_BYTES = 2048 * MIB
-#: For the parts of a workbook that must be held whole, such as its strings and styles.
-MAX_WORKBOOK_PART_BYTES = 128 * MIB
+#: These parts of a workbook must be held whole: its strings, and its styles and contents.
+MAX_STRINGS_BYTES = 128 * MIB
+MAX_STRUCTURE_BYTES = 16 * MIB
+MAX_XLS_BYTES = 256 * MIB
+MAX_SHEET_ROWS = 1 << 20
 #: Packed data may grow by any factor up to this size, and by MAX_PACKING_RATIO beyond it.
 FREELY_UNPACKED_BYTES = 64 * MIB
 MAX_PACKING_RATIO = 200

@@ -11,13 +11,12 @@ from pyarrow import csv
 from plantroom.etl.reading import arrays
 from plantroom.etl.reading.cells import FILLER
 from plantroom.etl.reading.dialects import CELL_BREAK, Dialect, sniff
-from plantroom.etl.reading.grid import Body, Chunk, Mark, Row
+from plantroom.etl.reading.grid import SAMPLE_ROWS, Body, Chunk, Mark, Row
 from plantroom.etl.reading.limits import HEAD_LINES, MIB
 from plantroom.etl.reading.records import Block, BlockReader
 from plantroom.etl.reading.streams import Pieces
 from plantroom.schema.errors import RefusedFile
 
-SAMPLE_ROWS = 20
 _HEAD_BYTES = 4 * MIB
 #: After a block that was not plain, this many go straight to the tolerant parse.
 _UNTIDY_RUN = 8
