@@ -1,1 +1,25 @@
 """Split views to estimators to stored runs."""
+
+from plantroom.schema.exports import lazy_exports
+
+__getattr__, __all__ = lazy_exports(
+    __name__,
+    {
+        "estimators.eadc": ["EADCDiscretizer"],
+        "estimators.id3": ["ID3Classifier"],
+        "estimators.mrmr": ["MRMR"],
+        "estimators.relief": ["ReliefF"],
+        "estimators.rounding": ["RoundingDiscretizer"],
+        "estimators.svm": ["KernelSVC", "KernelSVR"],
+        "estimators.two_stage": ["ReliefFMRMR"],
+        "kernels.expression": ["parse_kernel"],
+        "models.model": ["Model"],
+        "restatements": ["find_restatements"],
+        "runs.models": ["current_model", "load_model", "promote"],
+        "runs.reading": ["get_run", "list_runs", "tree_sql", "tree_text"],
+        "runs.record": ["Run"],
+        "training.curve": ["curve"],
+        "training.study": ["study"],
+        "training.train": ["train"],
+    },
+)

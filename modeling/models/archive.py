@@ -11,6 +11,7 @@ from numpy.lib.format import read_array, write_array
 from plantroom.modeling.models.extent import Extent, Stretch
 from plantroom.modeling.models.inputs import Input
 from plantroom.modeling.models.model import Model, Predictor, State, TargetLimits
+from plantroom.modeling.trees import Tree
 from plantroom.schema.errors import PlantroomError
 
 FORMAT = 1
@@ -84,6 +85,9 @@ def _model(document: dict[str, Any], archive: zipfile.ZipFile, run_id: int | Non
 
 
 def _predictor(method: str, state: State) -> Predictor:
+    if method == "id3":
+        return Tree.from_state(*state)
+    # Kernels import numba, which a tree can do without.
     from plantroom.modeling.models.kernel_predictor import KernelPredictor
 
     return KernelPredictor.from_state(*state)

@@ -8,26 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from plantroom.modeling.kernels.machine import KernelMachine
+from plantroom.modeling.models.scaling import Scaling
 from plantroom.schema.stored_rows import Floats
-
-
-@dataclass(frozen=True, eq=False)
-class Scaling:
-    """For each input: what stands in for a missing value, where it is capped, and its scale."""
-
-    fill: Floats
-    floor: Floats
-    ceiling: Floats
-    offset: Floats
-    scale: Floats
-
-    def apply(self, matrix: Floats) -> Floats:
-        """Return a scaled copy with no missing value."""
-        scaled = np.where(np.isnan(matrix), self.fill, matrix)
-        np.clip(scaled, self.floor, self.ceiling, out=scaled)
-        scaled -= self.offset
-        scaled /= self.scale
-        return scaled
 
 
 @dataclass(frozen=True, eq=False)

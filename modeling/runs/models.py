@@ -100,14 +100,13 @@ def write_model(conn: Connection, run_id: int, content: bytes) -> None:
         conn.execute(tables.model_chunk.insert(), row)
 
 
-def lock_models(conn: Connection, dataset_id: int) -> bool:
-    """Wait for others who change a dataset's models, and tell whether the dataset still exists.
+def lock_models(conn: Connection, dataset_id: int) -> None:
+    """Wait for others who change a dataset's models. Do it first in a transaction.
 
-    Do it first in a transaction. On Galera, the history's primary key catches a race instead.
+    On Galera, the history's primary key catches a race instead.
     """
     row = datasets.c
-    unchanged = datasets.update().where(row.id == dataset_id).values(revision=row.revision)
-    return conn.execute(unchanged).rowcount == 1
+    conn.execute(datasets.update().where(row.id == dataset_id).values(revision=row.revision))
 
 
 def record_promotion(conn: Connection, dataset_id: int, run_id: int, reason: str) -> None:

@@ -31,9 +31,14 @@ class StudyPoint:
     validation_score: float | None
     #: Choosing the inputs, fitting and predicting, as if this point were the only one.
     seconds: float
-    #: Whether validation rows chose this d for the method.
+    #: Whether this is the peak of the method's curve. The recommendation does not go by it.
     best: bool
     features: list[str]
+
+    @property
+    def score(self) -> float | None:
+        """Whichever test score it has."""
+        return self.accuracy if self.r2 is None else self.r2
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,10 @@ from plantroom.schema.tables.base import (
 
 #: The test scores that have columns of their own, so that SQL can sort by them.
 SCORES = ("accuracy", "r2", "mae", "mae_share", "rmse", "cv_rmse", "nmbe")
+#: A run's test predictions have the ids from ``run id * IDS_PER_RUN`` on, so they go in in bulk.
+IDS_PER_RUN = 2**20
+# Only a key spelt INTEGER is SQLite's row id, which the bulk path appends to.
+_ROW_ID = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 
 
 def _key(name: str) -> sa.Column[int]:
@@ -96,13 +100,14 @@ confusion = fixed_table(
 # For a classifier, actual and predicted are codes in run_class.
 prediction = fixed_table(
     "run_prediction",
-    owner("run", primary_key=True),
-    _key("id"),
+    sa.Column("id", _ROW_ID, primary_key=True, autoincrement=False),
+    owner("run"),
     sa.Column("recording_id", sa.Integer),
     sa.Column("seq", sa.BigInteger),
     sa.Column("ts", Moment),
     sa.Column("actual", sa.Double, nullable=False),
     sa.Column("predicted", sa.Double, nullable=False),
+    sa.UniqueConstraint("run_id", "id"),
 )
 
 # Each table below lists a run's findings of one kind, in the order of `entry`.

@@ -1,0 +1,113 @@
+"""Single fits, and many of them side by side. Every task is a picklable function of arrays."""
+
+import time
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from joblib import Parallel, delayed
+from numpy.typing import NDArray
+
+from plantroom.modeling.training.metrics import score
+from plantroom.modeling.training.options import KernelChoice, Progress, TreeChoice
+from plantroom.modeling.trees import Tree
+from plantroom.schema.stored_rows import Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Holdout:
+    """Rows to fit and rows to score. A target of floats is a number, and of integers a class."""
+
+    x_fit: Floats
+    y_fit: NDArray[Any]
+    x_score: Floats
+    y_score: NDArray[Any]
+
+    def take(self, columns: Sequence[int]) -> Self:
+        """Keep some of the columns."""
+        x_fit, x_score = (x.take(columns, axis=1) for x in (self.x_fit, self.x_score))
+        return replace(self, x_fit=x_fit, x_score=x_score)
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """What came of one fit."""
+
+    predicted: NDArray[Any]
+    score: float | None
+    seconds: float
+
+
+@dataclass(frozen=True)
+class Pool:
+    """Runs independent tasks on ``jobs`` cores, or wherever joblib has been told to."""
+
+    jobs: int | None = None
+    progress: Progress | None = None
+
+    def share(self, start: float, stop: float) -> Self:
+        """Return the pool for a step that takes the progress from one share to another."""
+        if (report := self.progress) is None:
+            return self
+        return replace(self, progress=lambda done: report(start + done * (stop - start)))
+
+    def map(self, task: Callable[..., Any], calls: Iterable[tuple[Any, ...]], n: int) -> list[Any]:
+        """Return the results of ``n`` calls, in order. Arguments are made only as they are due."""
+        parallel = Parallel(self.jobs or -1, prefer="threads", batch_size=1, return_as="generator")
+        results = []
+        for result in parallel(delayed(task)(*arguments) for arguments in calls):
+            results.append(result)
+            if self.progress:
+                self.progress(len(results) / n)
+        return results
+
+
+def fit_kernel(points: Floats, target: NDArray[Any], choice: KernelChoice) -> tuple[Any, Floats]:
+    """Return a fitted estimator, and the offset and scale that standardised a numeric target."""
+    from plantroom.modeling.estimators.svm import KernelSVC, KernelSVR
+
+    if target.dtype.kind != "f":
+        return KernelSVC(**choice.given).fit(points, target), np.array([0.0, 1.0])  # type: ignore[arg-type]
+    units = np.array([target.mean(), target.std() or 1.0])
+    return KernelSVR(**choice.given).fit(points, (target - units[0]) / units[1]), units  # type: ignore[arg-type]
+
+
+def fit_tree(matrix: Floats, target: NDArray[Any], choice: TreeChoice) -> tuple[Tree, Any]:
+    """Return a tree over raw values, and the ID3 estimator behind it."""
+    from plantroom.modeling.estimators.eadc import EADCDiscretizer
+    from plantroom.modeling.estimators.id3 import ID3Classifier
+    from plantroom.modeling.estimators.rounding import RoundingDiscretizer
+
+    rounds = choice.precision is not None and not choice.eadc
+    kind: Any = RoundingDiscretizer if rounds else EADCDiscretizer
+    discretizer = kind(precision=choice.precision)
+    id3 = ID3Classifier().fit(discretizer.fit_transform(matrix), target)
+    return Tree.of(discretizer, id3), id3
+
+
+def attempt(holdout: Holdout, choice: KernelChoice | TreeChoice) -> Outcome:
+    """Fit one model and score it."""
+    start = time.perf_counter()
+    if holdout.y_fit.min() == holdout.y_fit.max():
+        predicted = np.full(len(holdout.y_score), holdout.y_fit[0])
+    elif isinstance(choice, TreeChoice):
+        tree, id3 = fit_tree(holdout.x_fit, holdout.y_fit, choice)
+        predicted = id3.classes_[tree.predict(holdout.x_score)]
+    else:
+        estimator, (offset, scale) = fit_kernel(holdout.x_fit, holdout.y_fit, choice)
+        predicted = estimator.predict(holdout.x_score)
+        if holdout.y_fit.dtype.kind == "f":
+            predicted = predicted * scale + offset
+    return Outcome(predicted, score(holdout.y_score, predicted), time.perf_counter() - start)
+
+
+def attempt_subsets(
+    holdout: Holdout, subsets: Iterable[Sequence[int]], choice: KernelChoice, pool: Pool
+) -> list[Outcome]:
+    """Return an outcome for each set of columns. Equal sets are fitted once."""
+    keys = [tuple(sorted(columns)) for columns in subsets]
+    distinct = list(dict.fromkeys(keys))
+    calls = ((holdout.take(columns), choice) for columns in distinct)
+    outcomes = dict(zip(distinct, pool.map(attempt, calls, len(distinct)), strict=True))
+    return [outcomes[key] for key in keys]

@@ -1,0 +1,191 @@
+"""`train`: one model from a dataset's split."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from plantroom.modeling.models.extent import Extent
+from plantroom.modeling.models.model import Method, Model, Predictor
+from plantroom.modeling.models.readable import gain_shares
+from plantroom.modeling.runs.record import Run, Trial
+from plantroom.modeling.runs.storing import store_run
+from plantroom.modeling.training.examples import Examples
+from plantroom.modeling.training.fits import Pool, fit_kernel, fit_tree
+from plantroom.modeling.training.journal import Journal
+from plantroom.modeling.training.options import (
+    ColumnChoice,
+    Features,
+    KernelChoice,
+    Progress,
+    TreeChoice,
+    check_features,
+    check_method,
+)
+from plantroom.modeling.training.selection import can_validate, ranked, select, validation_holdout
+from plantroom.modeling.trust import fit_trust
+from plantroom.schema.database import Database
+from plantroom.schema.errors import PlantroomError
+from plantroom.schema.stored_rows import Floats
+
+
+def train(
+    db: Database,
+    method: Method,
+    dataset: str,
+    *,
+    raw: bool = False,
+    features: Features | None = None,
+    exclude: Sequence[str] = (),
+    keep: Sequence[str] = (),
+    only: Sequence[str] = (),
+    kernel: str | None = None,
+    C: float | None = None,
+    gamma: float | None = None,
+    epsilon: float | None = None,
+    tune: bool = False,
+    precision: float | None = None,
+    eadc: bool = False,
+    jobs: int | None = None,
+    progress: Progress | None = None,
+) -> Run:
+    """Fit a model to a dataset's training rows, score it on the test rows, and store both.
+
+    ``method`` is ``id3`` or ``svm`` for a class, and ``svr`` for a number. The keywords are the
+    options of ``plantroom train``. A dataset's first model becomes its current one.
+    """
+    kernel_choice, tree_choice = (
+        KernelChoice(kernel, C, gamma, epsilon),
+        TreeChoice(precision, eadc),
+    )
+    specific = vars(kernel_choice) | vars(tree_choice) | {"tune": tune, "features": features}
+    check_method(method, ("id3", "svm", "svr"), **specific)
+    if features is None:
+        features = "auto" if method == "svr" and not only else "all"
+    check_features(features)
+
+    journal = Journal("train", method)
+    examples = journal.read(db, dataset, raw, ColumnChoice.of(exclude, keep, only))
+    if method == "id3":
+        fitted = _tree(journal, examples, tree_choice)
+    else:
+        fitted = _machine(journal, examples, features, kernel_choice, tune, Pool(jobs, progress))
+    return _finish(db, journal, examples, method, fitted)
+
+
+@dataclass(frozen=True)
+class _Fitted:
+    predictor: Predictor
+    #: The eligible inputs that it takes, and the findings for its run.
+    columns: tuple[int, ...]
+    findings: dict[str, Any]
+
+
+def _tree(journal: Journal, examples: Examples, choice: TreeChoice) -> _Fitted:
+    with journal.fitting("fit"):
+        tree, id3 = fit_tree(examples.train.matrix, examples.train.target, choice)
+    journal.settings |= {
+        "discretizer": choice.discretizer,
+        "precision": choice.precision,
+        "min_node_size": id3.min_node_size_,
+        "n_leaves": tree.n_leaves,
+        "depth": tree.depth,
+    }
+    columns = tuple(range(len(examples.inputs)))
+    gains = ranked(examples, "gain", gain_shares(tree), tuple(tree.used_columns))
+    return _Fitted(tree, columns, {"features": examples.headers(columns), "rankings": gains})
+
+
+def _machine(
+    journal: Journal,
+    examples: Examples,
+    features: Features,
+    choice: KernelChoice,
+    tune: bool,
+    pool: Pool,
+) -> _Fitted:
+    from plantroom.modeling.models.kernel_predictor import KernelPredictor
+
+    if isinstance(features, int) and features > len(examples.inputs):
+        journal.notes.append(f"Only {len(examples.inputs)} inputs are eligible, so all are used.")
+    with journal.fitting("select"):
+        selection = select(examples, features, choice, pool.share(0, 0.3 if tune else 0.9))
+    # In the table's order, so that a study's fit of the same set is the same fit.
+    columns = tuple(sorted(selection.columns))
+    trials: list[Trial] = []
+    if tune:
+        choice, trials = _tuned(journal, examples, columns, choice, pool.share(0.3, 0.9))
+    scaling = examples.scaling.take(columns)
+    with journal.fitting("fit"):
+        points = scaling.apply(_take(examples.train.matrix, columns))
+        estimator, units = fit_kernel(points, examples.train.target, choice)
+    journal.settings |= {"features": features, "tune": tune, **_settings(estimator)}
+    if estimator.solver_ == "nystrom":
+        journal.notes.append(
+            f"With so many rows the solver is approximate: every row is fitted through "
+            f"{estimator.n_landmarks} Nyström landmarks."
+        )
+    findings = {
+        "features": examples.headers(selection.columns),
+        "rankings": selection.rankings,
+        "points": selection.points,
+        "trials": trials,
+    }
+    return _Fitted(KernelPredictor(scaling, estimator.machine_, *units.tolist()), columns, findings)
+
+
+def _tuned(
+    journal: Journal, examples: Examples, columns: tuple[int, ...], given: KernelChoice, pool: Pool
+) -> tuple[KernelChoice, list[Trial]]:
+    from plantroom.modeling.training.tuning import tune
+
+    holdout = validation_holdout(examples).take(columns)
+    if not can_validate(holdout):
+        raise PlantroomError(
+            f"The last fifth of the training rows of {examples.split.dataset.name} is too small "
+            "or too uniform to tune on. Train on more rows, or leave out --tune."
+        )
+    with journal.fitting("tune"):
+        return tune(holdout, given, pool)
+
+
+def _settings(estimator: Any) -> dict[str, Any]:
+    settings = {
+        "kernel": estimator.kernel,
+        "C": estimator.C,
+        "gamma": estimator.gamma_,
+        "solver": estimator.solver_,
+        "n_centres": len(estimator.machine_.centres),
+    }
+    return settings if estimator.machine_.n_classes else settings | {"epsilon": estimator.epsilon}
+
+
+def _finish(
+    db: Database, journal: Journal, examples: Examples, method: Method, fitted: _Fitted
+) -> Run:
+    split = examples.split
+    model = Model(
+        method=method,
+        dataset=split.dataset.name,
+        kind=split.dataset.kind,
+        inputs=tuple(examples.inputs[column] for column in fitted.columns),
+        target=examples.target,
+        classes=examples.classes,
+        limits=examples.limits,
+        extent=Extent.of(split.train, split.parameter.split_order),
+        predictor=fitted.predictor,
+    )
+    rows = np.arange(len(examples.test))
+    with journal.step("test"):
+        predicted = model.predict_matrix(_take(examples.test.matrix, fitted.columns))
+        metrics = journal.measure(examples, rows, predicted)
+    with journal.step("trust"):
+        model = replace(model, extras=fit_trust(model, split, db))
+    predictions = journal.predictions(examples, rows, predicted)
+    run = journal.close(examples, metrics=metrics, **fitted.findings)
+    return store_run(db, run, split.dataset.id, predictions, model)
+
+
+def _take(matrix: Floats, columns: tuple[int, ...]) -> Floats:
+    return matrix if len(columns) == matrix.shape[1] else matrix.take(columns, axis=1)
