@@ -18,10 +18,12 @@ REFITS = 6
 RIDGE = 1e-10
 BATCH_CELLS = 1 << 17
 
-# Many small draws, so that some hold no bad row; a few large ones, for columns with gaps.
-DRAW_SIZES = (12,) * 32 + (32,) * 4 + (128,) * 2
+DRAWS = 32  # many and small, so that some hold no bad row
+DRAW_ROWS = 12
+LARGER_DRAWS = 12  # of each larger size, where gaps leave a small draw too few whole rows
+LARGEST_DRAW = 400
 FEWEST_DRAWN = 10
-FAR = 100.0
+FAR = 100.0  # spreads from the median at which values are clipped, to suit single precision
 
 
 @dataclass(frozen=True)
@@ -103,7 +105,11 @@ def likely_pairs(lines: Floats, value: Floats, tolerance: float) -> Positions:
 
 def _draws(lines: NDArray[np.float32]) -> Iterator[NDArray[np.float32]]:
     random, n_rows = np.random.default_rng(0), lines.shape[1]
-    for size in DRAW_SIZES:
+    sizes = [DRAW_ROWS] * DRAWS
+    fewest_whole = (~np.isnan(lines)).mean(axis=1).min() ** 2
+    while sizes[-1] * fewest_whole < DRAW_ROWS - 1 and sizes[-1] < LARGEST_DRAW:
+        sizes += [sizes[-1] * 3 // 2] * LARGER_DRAWS
+    for size in sizes:
         yield lines[:, random.choice(n_rows, min(size, n_rows), replace=False)]
 
 

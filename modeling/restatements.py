@@ -91,7 +91,8 @@ class _Identity:
     def describe(self, names: Sequence[str]) -> str:
         value, *inputs = (names[line] for line in self.terms)
         write = _product if self.in_logs else _sum
-        formula = write(self.intercept, list(zip(self.slopes, inputs, strict=True)))
+        terms = sorted(zip(self.slopes, inputs, strict=True), key=lambda term: term[0] < 0)
+        formula = write(self.intercept, terms)
         return f"{value} ≈ {formula} (error {self.error:.1%} of its spread)"
 
 
@@ -105,7 +106,7 @@ def _sum(intercept: float, terms: list[tuple[float, str]]) -> str:
 
 def _product(intercept: float, terms: list[tuple[float, str]]) -> str:
     text = f"{math.exp(min(intercept, 700)):.3g}"
-    for power, name in sorted(terms, reverse=True):
+    for power, name in terms:
         text += f" {'/' if power < 0 else '×'} {name}" + f"^{abs(power):.3g}".removesuffix("^1")
     return text.removeprefix("1 × ")
 
@@ -151,7 +152,7 @@ class _Scale:
         if value not in self.usable:
             return
         lines = np.array(sorted(free & self.usable), np.intp)
-        likely = lines[likely_pairs(self.lines[lines], self.lines[value], SCREEN * TOGETHER)]
+        likely = lines[likely_pairs(self.lines[lines], self.lines[value], TOGETHER)]
         for identity in self.identities([(value, *pair) for pair in likely.tolist()], TOGETHER):
             if self._needs_both(np.array(identity.terms), identity.error):
                 yield identity

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from plantroom.modeling.trees.intervals import MISSING, code_type
@@ -17,8 +18,7 @@ def learn_categories(column: NDArray[Any]) -> NDArray[Any]:
     if column.dtype.kind in NUMERIC:
         values = np.unique(column)
         return values[~np.isnan(values)]
-    known = _known_objects(column)
-    ordered = sorted(known, key=lambda value: (isinstance(value, str), value))
+    ordered = sorted(_known_objects(column), key=lambda value: (isinstance(value, str), value))
     return np.array(ordered, dtype=object)
 
 
@@ -28,7 +28,6 @@ def category_codes(column: NDArray[Any], categories: NDArray[Any]) -> Integers:
     if not len(categories):
         return np.full(len(column), MISSING, dtype)
     if column.dtype.kind not in NUMERIC or categories.dtype.kind not in NUMERIC:
-        _known_objects(column)
         positions = {value: code for code, value in enumerate(categories.tolist())}
         return np.array([positions.get(value, MISSING) for value in column.tolist()], dtype)
     guess = _nearest_positions(column, categories)
@@ -47,8 +46,6 @@ def _nearest_positions(column: NDArray[Any], categories: NDArray[Any]) -> Intege
 
 
 def _known_objects(column: NDArray[Any]) -> set[Any]:
-    import pandas as pd
-
     known = column[~pd.isna(column)].tolist()
     for kind in set(map(type, known)):
         if not issubclass(kind, str | int | float | np.number | np.bool_):

@@ -13,9 +13,8 @@ from sklearn.utils._param_validation import Interval
 from plantroom.modeling.estimators.discretizer import Discretizer, Floats, distinct
 from plantroom.modeling.estimators.rounding import POSITIVE, Steps
 
-TAIL = 0.005
-BODY = 0.1
-FENCE = 3.0
+TAIL = 0.1  # the share of values at each end that has no say in what counts as far off
+FENCE = 3.0  # far off is this many widths of the remaining body away from it
 
 
 class EADCDiscretizer(Discretizer):
@@ -70,13 +69,17 @@ def _initial_cuts(ordered: Floats, n_intervals: int | None) -> Floats:
     values = distinct(ordered)
     if n_intervals is None or len(values) <= n_intervals:
         return np.array([_midpoint(low, high) for low, high in pairwise(values.tolist())])
-    low, high = _robust_range(ordered)
-    width = high / n_intervals - low / n_intervals
-    return np.unique([_shortened(low + width * i, width) for i in range(1, n_intervals)])
+    low, high = _robust_range(ordered, values)
+    # Far-off values get an interval of their own on each side: they may be a rare fault.
+    outer = [_midpoint(float(far), low) for far in values[values < low][-1:]]
+    outer += [_midpoint(high, float(far)) for far in values[values > high][:1]]
+    n_inner = max(1, n_intervals - len(outer))
+    width = high / n_inner - low / n_inner
+    return np.unique(outer + [_shortened(low + width * i, width) for i in range(1, n_inner)])
 
 
 def _midpoint(low: float, high: float) -> float:
-    middle = _shortened(low / 2 + high / 2, high / 2 - low / 2)
+    middle = _shortened(low / 2 + high / 2, high / 10 - low / 10)
     return middle if low < middle <= high else high
 
 
@@ -85,20 +88,19 @@ def _shortened(cut: float, width: float) -> float:
     return round(cut, 2 - math.floor(math.log10(width))) + 0.0 if width > 0 else cut
 
 
-def _robust_range(ordered: Floats) -> tuple[float, float]:
-    """The range without its thin tails, and without far-off values such as a logger's -9999."""
-    low, high = _trimmed(ordered, BODY)
+def _robust_range(ordered: Floats, values: Floats) -> tuple[float, float]:
+    """The range without far-off values, such as a spike or a logger's -9999."""
+    low, high = _body(ordered)
     if low == high:
         # One value fills the column, as 0 does for a standby pump. The others set the scale.
-        others = distinct(ordered)
-        return _robust_range(others) if len(others) > 3 else (others[0], others[-1])
+        low, high = _body(values)
     reach = FENCE * (high - low)
-    start, stop = np.searchsorted(ordered, [low - reach, np.nextafter(high + reach, np.inf)])
-    return _trimmed(ordered[start:stop], TAIL)
+    near = values[values.searchsorted(low - reach) : values.searchsorted(high + reach, "right")]
+    return float(near[0]), float(near[-1])
 
 
-def _trimmed(ordered: Floats, share: float) -> tuple[float, float]:
-    skipped = int(share * len(ordered))
+def _body(ordered: Floats) -> tuple[float, float]:
+    skipped = int(TAIL * len(ordered))
     return float(ordered[skipped]), float(ordered[-1 - skipped])
 
 

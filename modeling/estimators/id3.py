@@ -71,8 +71,8 @@ class ID3Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         check_classification_targets(np.repeat(self.classes_, 2))
         self.categories_ = [learn_categories(column) for column in values.T]
         examples = Examples(
-            self._codes(values),
-            _coded(labels[:, None], [self.classes_])[0],
+            _coded(values, self.categories_),
+            np.searchsorted(self.classes_, labels).astype(code_type(len(self.classes_))),
             [len(categories) for categories in self.categories_],
             len(self.classes_),
         )
@@ -95,10 +95,7 @@ class ID3Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         values = validate_data(
             self, _keeping_types(X), reset=False, dtype=None, ensure_all_finite="allow-nan"
         )
-        return self.nodes_.stops(self._codes(values))
-
-    def _codes(self, values: NDArray[Any]) -> Integers:
-        return _coded(values, self.categories_)
+        return self.nodes_.stops(_coded(values, self.categories_))
 
     def _choose_limit(self, examples: Examples, validation: ArrayLike | None) -> None:
         self.validation_scores_: dict[int, float] = {}
@@ -118,6 +115,7 @@ class ID3Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.validation_scores_ = dict(
             zip(limits.tolist(), (correct / tried).tolist(), strict=True)
         )
+        # Among equally good limits, the middle one is farthest from those that did worse.
         best = limits[correct == correct.max()]
         self.min_node_size_ = int(best[(len(best) - 1) // 2])
 
@@ -126,7 +124,7 @@ class ID3Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             yield _checked_mask(validation, n_rows)
         elif n_rows >= FEWEST_TO_VALIDATE:
             # One fifth of a small table is a noisy judge, so further fifths take their turn.
-            folds = np.resize(np.arange(FOLDS, dtype=np.int8), n_rows)
+            folds = np.tile(np.arange(FOLDS, dtype=np.int8), n_rows // FOLDS + 1)[:n_rows]
             check_random_state(self.random_state).shuffle(folds)
             needed = -(-ENOUGH_VALIDATION_ROWS * FOLDS // n_rows)
             yield from (folds == fold for fold in range(min(FOLDS, needed)))

@@ -102,7 +102,7 @@ class _Level:
 
     def split(self, columns: Integers) -> tuple[Integers, Integers, Integers, Integers]:
         """The children's parents, codes and class counts, and the child of each row."""
-        width = max(self.examples.widths)
+        width = max(1, *self.examples.widths)
         codes = np.empty(len(self.node_of), self.examples.codes.dtype)
         for block in row_blocks(len(codes)):
             column = columns[self.node_of[block]]
@@ -117,7 +117,7 @@ class _Level:
         for block in row_blocks(len(codes)):
             found = index.find(self.node_of[block] * np.int64(width) + codes[block].clip(0))
             child_of[block] = np.where(codes[block] == MISSING, MISSING, found)
-        return branches // max(width, 1), branches % max(width, 1), counts, child_of
+        return branches // width, branches % width, counts, child_of
 
     def _count(self, codes: Integers, width: int) -> tuple[Integers, Integers, Integers]:
         """The filled cells of the count table: node * width + code, class, and rows."""

@@ -9,6 +9,7 @@ however deep it is. What would still nest too far is joined to its condition by 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -107,7 +108,7 @@ class CaseWriter:
     def _all_but(self, last: int, spans: list[_Span], column: int) -> Iterator[tuple[str, _Span]]:
         """Close in on one span from both ends, so that each other one takes a single test."""
         name, cuts = self._columns[column], self._cuts[column]
-        for span, above in zip(spans[:last], spans[1:], strict=False):
+        for span, above in pairwise(spans[: last + 1]):
             yield f"{name} < {double_literal(float(cuts[above.start - 1]))}", span
         for span in reversed(spans[last + 1 :]):
             yield f"{name} >= {double_literal(float(cuts[span.start - 1]))}", span
