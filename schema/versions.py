@@ -7,7 +7,9 @@ from sqlalchemy import URL, Connection
 from sqlalchemy.exc import DBAPIError
 
 from plantroom.schema.database import Database
+from plantroom.schema.engines import dialect_of
 from plantroom.schema.errors import PlantroomError
+from plantroom.schema.urls import display
 
 #: The newest migration. Knowing it here spares every command the import of Alembic.
 HEAD = "0001"
@@ -32,7 +34,7 @@ def ensure_current(db: Database) -> None:
         found = stored_version(conn)
     if found is None:
         with db.ddl() as conn:
-            found = stored_version(conn) or _set_up(db, conn)
+            found = stored_version(conn) or _set_up(conn)
     _refuse_newer(db, found)
     if found != HEAD:
         raise PlantroomError(
@@ -79,21 +81,29 @@ def _refuse_newer(db: Database, found: str) -> None:
         raise PlantroomError(f"{db} was written by a newer plantroom. Install that version.")
 
 
-def _set_up(db: Database, conn: Connection) -> str:
-    """Create today's tables directly; a test holds them equal to what the migrations build."""
+def claim_database(conn: Connection) -> None:
+    """Create the version table, which marks a database as ours even if its set-up then dies."""
     from plantroom.schema.tables import all_tables
     from plantroom.schema.views import result_views
 
     inspector = sa.inspect(conn)
     present = {*inspector.get_table_names(), *inspector.get_view_names()}
-    # An empty version table marks a set-up that died halfway, whose tables are ours.
-    ours = {*all_tables().tables, *result_views(db.dialect)}
-    if VERSION_TABLE not in present and (taken := sorted(present & ours)):
+    if VERSION_TABLE in present:
+        return
+    if taken := sorted(present & {*all_tables().tables, *result_views(dialect_of(conn))}):
         raise PlantroomError(
-            f"{db} already has {', '.join(taken)}, which plantroom did not make. "
-            "Give plantroom a database of its own."
+            f"{display(conn.engine.url)} already has {', '.join(taken)}, which plantroom did not "
+            "make. Give plantroom a database of its own."
         )
-    _version.create(conn, checkfirst=True)
+    _version.create(conn)
+
+
+def _set_up(conn: Connection) -> str:
+    """Create today's tables directly; a test holds them equal to what the migrations build."""
+    from plantroom.schema.tables import all_tables
+
+    claim_database(conn)
+    present = sa.inspect(conn).get_table_names()
     for table in all_tables().sorted_tables:
         if table.name not in present:
             table.create(conn)

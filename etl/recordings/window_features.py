@@ -12,6 +12,8 @@ BANDS = 8
 FEATURES = ("log_std", "kurtosis", "skew", "crest", *(f"band{i + 1}" for i in range(BANDS)))
 #: Stands in for the zero amplitude of a constant channel, whose logarithm must stay finite.
 FLOOR = 1e-12
+#: Samples are scaled down by this, so that no window's sum overflows.
+HEADROOM = 2.0**22
 
 
 def window_columns(channels: Sequence[Column]) -> list[Column]:
@@ -27,19 +29,19 @@ def window_features(samples: Floats, window: int) -> Floats:
     """Return a row for each whole window, with ``FEATURES`` for each channel in turn.
 
     Each window's mean is removed first. Kurtosis is the excess over a normal distribution's.
-    A band is the logarithm of its share of the variance, times the variance.
+    A band holds the logarithm of the variance at its frequencies.
     """
     count, channels = len(samples) // window, samples.shape[1]
     x = samples[: count * window].reshape(count, window, channels).transpose(0, 2, 1)
-    # Taking the first sample off leaves a constant channel at exactly zero.
-    x = np.subtract(x / 4, x[..., :1] / 4, order="C")
+    x = np.divide(x, HEADROOM, order="C")
+    x -= x[..., :1].copy()  # This leaves a constant channel at exactly zero.
     x -= x.mean(axis=2, keepdims=True)
     peak = np.abs(x).max(axis=2, initial=0)
     alive = peak > 0
     x /= np.where(alive, peak, 1)[..., None]  # Fourth powers can then neither overflow nor vanish.
     squares = x * x
     variance = np.where(alive, squares.mean(axis=2), 1)
-    log_peak = np.log(np.where(alive, peak, FLOOR / 4)) + np.log(4)
+    log_peak = np.log(np.where(alive, peak, FLOOR / HEADROOM)) + np.log(HEADROOM)
     spectrum = np.fft.rfft(x)[..., 1:]
     power = spectrum.real**2 + spectrum.imag**2
     edges = np.arange(BANDS) * power.shape[2] // BANDS

@@ -66,6 +66,9 @@ class MySQL(Dialect):
             hide_parameters=True,
             max_overflow=-1,
             pool_pre_ping=True,  # A long fit outlasts wait_timeout.
+            # Closing a Connection has ended its transaction. A second rollback costs a round
+            # trip, and logs a traceback if the server has gone.
+            pool_reset_on_return=None,
         )
         event.listen(engine, "connect", _configure)
         return engine

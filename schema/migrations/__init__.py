@@ -1,0 +1,1 @@
+"""Alembic's scripts. MySQL commits at each DDL statement, so each must be safe to repeat."""
