@@ -21,7 +21,7 @@ from plantroom.modeling.kernels.exact import solve_exact
 from plantroom.modeling.kernels.expression import parse_kernel
 from plantroom.modeling.kernels.loops import Floats
 from plantroom.modeling.kernels.machine import Expansion, KernelMachine
-from plantroom.modeling.kernels.nystrom import choose_landmarks, solve_nystrom
+from plantroom.modeling.kernels.nystrom import solve_nystrom
 from plantroom.modeling.kernels.problem import Problem
 
 MAX_EXACT_ROWS = 50_000
@@ -65,7 +65,7 @@ class _KernelEstimator(BaseEstimator):  # type: ignore[misc]
         coef0: float = 0.0,
         tol: float = 1e-3,
         solver: str = "auto",
-        n_landmarks: int = 256,
+        n_landmarks: int = 512,
         random_state: int | np.random.RandomState | None = 0,
     ) -> None:
         self.C = C
@@ -99,9 +99,7 @@ class _KernelEstimator(BaseEstimator):  # type: ignore[misc]
         if self.solver_ == "exact":
             return solve_exact(problem)
         random = np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
-        strata = (targets > 0).astype(np.uint8) if signed else None
-        landmarks = choose_landmarks(strata, len(points), self.n_landmarks, random)
-        return solve_nystrom(problem, landmarks, random)
+        return solve_nystrom(problem, self.n_landmarks, random)
 
     def _keep(self, X: Floats, expansions: Iterable[Expansion], n_classes: int) -> None:
         parts = list(expansions)
@@ -146,15 +144,20 @@ class KernelSVC(ClassifierMixin, _KernelEstimator):  # type: ignore[misc]
 
     def _solve_pairs(self, points: Floats, labels: NDArray[Any]) -> Iterator[Expansion]:
         if len(self.classes_) == 2:  # The one pair has every row, so none need be copied.
-            signs = np.where(labels == self.classes_[1], np.float32(1), np.float32(-1))
-            yield self._solve(points, signs, signed=True)
+            yield self._solve_pair(points, labels == self.classes_[0])
             return
         members = [np.flatnonzero(labels == label) for label in self.classes_]
         for earlier, later in combinations(members, 2):
             rows = np.concatenate([earlier, later])
-            signs = np.repeat([-1.0, 1.0], [len(earlier), len(later)])
-            part = self._solve(points[rows], signs, signed=True)
+            part = self._solve_pair(points[rows], np.arange(len(rows)) < len(earlier))
             yield replace(part, rows=rows[part.rows])
+
+    def _solve_pair(self, points: Floats, is_earlier: NDArray[np.bool_]) -> Expansion:
+        # A sigmoid kernel has several optima. Solving with the earlier class as +1, as LIBSVM
+        # does, leads to the one that scikit-learn finds far more often.
+        signs = np.where(is_earlier, np.float32(1), np.float32(-1))
+        part = self._solve(points, signs, signed=True)
+        return replace(part, coefficients=-part.coefficients, intercept=-part.intercept)
 
     def decision_function(self, X: ArrayLike) -> Floats:
         """The signed margin for two classes, and otherwise a score for each class."""

@@ -84,7 +84,7 @@ class _Solver:
 
     def working_set(self, violations: Violations, kept: Positions) -> Positions:
         """Free rows of the last set, which stop it from zigzagging, and violators of both kinds."""
-        if len(violations.gain) <= WORKING_SET:
+        if len(violations.gain) <= 2 * WORKING_SET:
             return np.arange(len(violations.gain))
         kept = self.random.permutation(kept)[: WORKING_SET // 2]
         level = min(max(self.intercept, violations.bottom), violations.top)
