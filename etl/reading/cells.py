@@ -32,6 +32,7 @@ PLAIN_NUMBER = r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 POINT_OR_THOUSANDS = r"^-?[1-9][0-9]{0,2}\.[0-9]{3}$"
 
 _PLAIN = re.compile(PLAIN_NUMBER)
+_POINT_ONLY = re.compile(r"-?[0-9]+\.(?:[0-9]{1,2}|[0-9]{4,})")
 _ISO_TIME = re.compile(r"20\d\d-[01]\d-[0-3]\d[ T][0-2]\d:\d\d(?::\d\d)?")
 _SWITCHES = {
     **dict.fromkeys(("on", "true", "yes", "run", "running", "open", "active", "enabled"), 1.0),
@@ -76,6 +77,8 @@ def _number(text: str, decimal: Mark) -> float | None:
 
 def readings(text: str) -> tuple[float | None, float | None]:
     """Return a cell's number if the decimal mark is a point, and if it is a comma."""
+    if _POINT_ONLY.fullmatch(text):
+        return float(text), None
     text = _plain(text).replace("−", "-").replace("–", "-").replace("’", "'").lstrip("'")
     if text.startswith("(") and text.endswith(")"):
         text = f"-{text[1:-1]}"
@@ -115,15 +118,13 @@ def is_unit(text: str) -> bool:
     )
 
 
+@lru_cache(maxsize=1 << 12)
 def kind_of(text: str) -> Kind:
     """Classify a stripped cell."""
     if _PLAIN.fullmatch(text):
         return Kind.NUMBER
-    return Kind.TIME if _ISO_TIME.fullmatch(text) else _kind_of_text(text)
-
-
-@lru_cache(maxsize=1 << 12)
-def _kind_of_text(text: str) -> Kind:
+    if _ISO_TIME.fullmatch(text):
+        return Kind.TIME
     if not text.strip(FILLER):
         return Kind.BLANK
     if len(text) > 64:

@@ -12,8 +12,8 @@ from plantroom.etl.reading import arrays
 from plantroom.etl.reading.batch import ReadOptions
 from plantroom.etl.reading.cells import Kind, kind_of, parse_number
 from plantroom.etl.reading.decimals import number_forms
-from plantroom.etl.reading.grid import Grid, NoData
-from plantroom.etl.reading.layout import Layout
+from plantroom.etl.reading.grid import Grid, NoData, check_width
+from plantroom.etl.reading.layout import Layout, find_layout
 from plantroom.etl.reading.numbers import NumberForm
 from plantroom.etl.reading.time_columns import TimeColumns, find_time_columns
 from plantroom.schema.names import column_key
@@ -28,10 +28,10 @@ _EVEN_ROWS = 8
 _AXIS = re.compile(
     r"(?:(?:elapsed|rel|relative)_)?"
     r"(?:t|ts|time|timestamp|date|datetime|zeit|时间|s|sec|secs|seconds|ms|index|idx|i|n|no|nr|id"
-    r"|row|seq|sample|samples|count|counter|x_value|unnamed_0|index_level_0|)"
+    r"|row|seq|sample|samples|count|counter|x_value|)"
     r"(?:_(?:s|sec|seconds|ms|us|μs|ns|no|nr|id|index|number|stamp|utc))?"
 )
-_WRITTEN_INDEX = ("unnamed_0", "index_level_0")
+_WRITTEN_INDEX = re.compile(r"Unnamed: 0|__index_level_0__")
 
 
 @dataclass(frozen=True)
@@ -50,21 +50,34 @@ class Columns:
         return sorted({*self.numbers, *self.texts})
 
 
-def assign_roles(grid: Grid, layout: Layout, options: ReadOptions) -> Columns:
-    """Give each column its role for this kind of dataset."""
-    time = (
-        find_time_columns(grid, layout, options.time_column) if options.kind == "chiller" else None
-    )
+@dataclass(frozen=True)
+class Table:
+    """A grid whose layout and columns are known."""
+
+    grid: Grid
+    layout: Layout
+    columns: Columns
+
+    @property
+    def headers(self) -> list[str]:
+        """The names of the columns that are loaded."""
+        return [self.layout.names[each] for each in self.columns.values]
+
+
+def find_table(grid: Grid, options: ReadOptions) -> Table:
+    """Work out a grid's layout, and each column's role in this kind of dataset."""
+    layout = find_layout(grid, options.names)
+    time = None
+    if options.kind == "chiller":
+        time = find_time_columns(grid, layout, options.time_column)
     positions = [each for each in layout.names if not time or each not in time.positions]
-    left_out = {
-        each: "it holds the time or the row number"
-        for each in positions
-        if _is_axis(layout, each, options)
-    }
+    axes = [each for each in positions if _is_axis(layout, each, options)]
+    left_out = dict.fromkeys(axes, "it holds a time or the row number")
     positions = [each for each in positions if each not in left_out]
-    texts = _text_columns(grid, layout, positions, options)
+    texts, valueless = _text_columns(grid, layout, positions, options)
     if options.kind == "gearbox":
         left_out |= dict.fromkeys(sorted(texts), "it holds text")
+        left_out |= dict.fromkeys(sorted(valueless & layout.unnamed), "it is empty")
         texts = frozenset()
     numbers = [each for each in positions if each not in texts and each not in left_out]
     if not numbers and (options.kind != "table" or not texts):
@@ -72,7 +85,14 @@ def assign_roles(grid: Grid, layout: Layout, options: ReadOptions) -> Columns:
             f"{grid.name}: no column holds numbers. Check that this is the right file, and that "
             "commas, semicolons, tabs or spaces separate its cells."
         )
-    return Columns(number_forms(grid, layout, numbers, options.decimal), texts, time, left_out)
+    if options.kind == "gearbox" and (dead := valueless.intersection(numbers)):
+        raise NoData(
+            f"{grid.name}: the channel {layout.names[min(dead)]!r} has no number in any row. "
+            "Check its sensor, or delete the column."
+        )
+    check_width(grid.name, layout.body.first_line, len(numbers) + len(texts))
+    forms = number_forms(grid, layout, numbers, options.decimal)
+    return Table(grid, layout, Columns(forms, texts, time, left_out))
 
 
 def _steps(layout: Layout, position: int) -> list[float]:
@@ -85,28 +105,32 @@ def _counts_evenly(layout: Layout, position: int) -> bool:
     return len(steps) >= _EVEN_ROWS and min(steps) > 0 and max(steps) < 1.35 * min(steps)
 
 
+def _is_written_index(layout: Layout, position: int) -> bool:
+    """Tell whether a column is the index that pandas or R wrote beside a table."""
+    nameless = position in layout.unnamed and layout.has_header and position == min(layout.names)
+    if not nameless and not _WRITTEN_INDEX.fullmatch(layout.names[position]):
+        return False
+    cells = layout.cells(position)
+    return all(map(str.isdigit, cells)) and len(set(cells)) == len(layout.sample)
+
+
 def _is_axis(layout: Layout, position: int, options: ReadOptions) -> bool:
-    """Tell whether a column only says where its row stands."""
-    first, unnamed = position == next(iter(layout.names)), position in layout.unnamed
-    if options.kind != "gearbox" and not first:
-        return False
-    key = column_key(layout.names[position])
-    if key in _WRITTEN_INDEX or (first and unnamed and layout.has_header):
-        # The index that pandas and R write in front of a table.
-        if (
-            all(cell.isdigit() for cell in layout.cells(position))
-            and key not in options.number_keys
-        ):
-            return len(set(layout.cells(position))) == len(layout.sample)
-    if options.kind != "gearbox" or len(layout.names) == 1:
-        return False
-    if all(kind_of(cell) is Kind.TIME for cell in layout.cells(position)[:3] or [""]):
+    """Tell whether a column only says where or when its row stands."""
+    if _is_written_index(layout, position):
         return True
-    if unnamed:
-        others = list(layout.names)[1:]
-        return first and _counts_evenly(layout, position) and not _counts_evenly(layout, others[0])
-    if not _AXIS.fullmatch(key):
+    if options.kind == "table" or len(layout.names) == 1:
         return False
+    if all(kind_of(cell) is Kind.TIME for cell in layout.cells(position)[-3:] or [""]):
+        return True
+    if options.kind == "chiller":
+        return False
+    if position in layout.unnamed:
+        first, second, *_ = layout.names
+        alone = position == first and not _counts_evenly(layout, second)
+        return alone and _counts_evenly(layout, position)
+    if not _AXIS.fullmatch(key := column_key(layout.names[position])):
+        return False
+    # A short name such as "t" or "n" may also be a channel that happens to be flat.
     steps = _steps(layout, position)
     return min(steps, default=0) >= 0 and (len(key) > 3 or max(steps, default=0) > 0)
 
@@ -120,7 +144,8 @@ def _is_text(kinds: Counter[Kind], options: ReadOptions) -> bool:
 
 def _text_columns(
     grid: Grid, layout: Layout, positions: Sequence[int], options: ReadOptions
-) -> frozenset[int]:
+) -> tuple[frozenset[int], frozenset[int]]:
+    """Return the columns that hold text, and those that were found to hold no value at all."""
     fixed = options.text_keys | options.number_keys
     texts, undecided = set(), []
     for position in positions:
@@ -128,20 +153,22 @@ def _text_columns(
             if key in options.text_keys:
                 texts.add(position)
             continue
-        kinds = [kind_of(cell) for cell in layout.cells(position)]
-        words = kinds.count(Kind.WORD) + kinds.count(Kind.TIME)
+        kinds = list(map(kind_of, layout.cells(position)))
         numbers = kinds.count(Kind.NUMBER)
-        if words > numbers or (options.kind == "table" and not numbers):
+        # An idle sensor is so common in a log that it does not earn a pass over the file.
+        if kinds.count(Kind.WORD) > numbers or (options.kind != "chiller" and not numbers):
             undecided.append(position)
     counts = _survey(grid, layout, undecided) if undecided else {}
-    return frozenset(texts | {each for each, kinds in counts.items() if _is_text(kinds, options)})
+    texts.update(each for each, kinds in counts.items() if _is_text(kinds, options))
+    valueless = (e for e, kinds in counts.items() if not kinds[Kind.NUMBER] + kinds[Kind.SWITCH])
+    return frozenset(texts), frozenset(valueless)
 
 
 def _survey(grid: Grid, layout: Layout, positions: Sequence[int]) -> dict[int, Counter[Kind]]:
     """Count the kinds of cell in these columns, until each has shown that it holds numbers."""
     counts: dict[int, Counter[Kind]] = {each: Counter() for each in positions}
     above = {cell for row in layout.preamble for cell in row.cells}
-    for chunk in grid.chunks(layout.body, _SURVEY_ROWS):
+    for chunk in grid.chunks(layout.body, layout.body.rows(_SURVEY_ROWS)):
         sound = np.delete(np.arange(len(chunk.lines)), list(chunk.faults))
         for position in positions:
             texts, which = arrays.distinct(chunk.columns[position])

@@ -70,14 +70,14 @@ class DateOrder:
     def _sampled(self) -> Iterator[Sighting]:
         for grid, layout, position in self._columns:
             for row in (layout.first_row, layout.sample[0], layout.sample[-1]):
-                text = row.cells[position] if position < len(row.cells) else ""
+                text = row.cell(position)
                 if stamp := parse_stamp(text):
                     yield Sighting(grid.name, row.line, text, stamp[0])
 
     def _all(self) -> Iterator[Sighting]:
         """Give the dates whose order matters, at their first row in each chunk."""
         for grid, layout, position in self._columns:
-            for chunk in grid.chunks(layout.body, _SURVEY_ROWS):
+            for chunk in grid.chunks(layout.body, layout.body.rows(_SURVEY_ROWS)):
                 stamps = split_stamps(chunk.columns[position])
                 for each, date in enumerate(stamps.dates):
                     if date and (date.proves or date.ambiguous):

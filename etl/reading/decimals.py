@@ -59,11 +59,10 @@ def _proven_mark(cells: Iterable[str]) -> Mark | None:
 
 def _survey(grid: Grid, layout: Layout, positions: Sequence[int]) -> Mark:
     """Look through the file for a number that shows the mark."""
-    sampled = "".join(cell for each in positions for cell in layout.cells(each))
-    if grid.stored_headers is not None and "," not in sampled:
+    if grid.delimiter != ";" and not grid.may_hold_commas(layout.body):
         return "."
     doubtful: tuple[int, str] | None = None
-    for chunk in grid.chunks(layout.body, _SURVEY_ROWS):
+    for chunk in grid.chunks(layout.body, layout.body.rows(_SURVEY_ROWS)):
         for position in positions:
             data = arrays.string_bytes(chunk.columns[position])[1]
             if not ((data == ord(".")) | (data == ord(","))).any():

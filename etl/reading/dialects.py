@@ -43,7 +43,7 @@ class Dialect:
             except csv.Error:
                 return [line]
         separator = None if self.delimiter == WHITESPACE else self.delimiter
-        return [cell.strip() for cell in line.split(separator)]
+        return list(map(str.strip, line.split(separator)))
 
     def regular(self, data: bytes) -> bytes:
         """Return the same records in a form that Arrow splits as ``split`` does."""
@@ -80,7 +80,7 @@ class _Fit:
     @classmethod
     def of(cls, dialect: Dialect, lines: Sequence[str]) -> "_Fit":
         rows = [row for row in map(dialect.split, lines) if len(row) > 1]
-        kinds = [kind_of(cell) for row in rows for cell in row[:MAX_COLUMNS]]
+        kinds = [kind for row in rows for kind in map(kind_of, row[:MAX_COLUMNS])]
         alike = max(Counter(map(len, rows)).values(), default=0)
         return cls(dialect, sum(map(kinds.count, VALUES)), kinds.count(Kind.WORD), alike)
 
@@ -94,6 +94,10 @@ def sniff(lines: Sequence[str], decimal: Mark | None) -> Dialect:
         present = [each for each in present if each != ","]
     if len(present) == 1 and present != ["\t"] and " " not in text:
         return Dialect(present[0], wrapped)
+    if len(present) == 1:
+        few = _Fit.of(Dialect(present[0], wrapped), lines[-2:])
+        if few.values and not few.words and len({line.count(present[0]) for line in lines}) == 1:
+            return few.dialect
     fits = [_Fit.of(Dialect(each, wrapped), lines) for each in present]
     best = max(fits, key=lambda fit: (fit.values, fit.alike), default=None)
     if best and not best.words and best.alike == len(lines):

@@ -8,12 +8,12 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from plantroom.etl.reading.limits import MAX_COLUMNS
+from plantroom.etl.reading.limits import MAX_BATCH_CELLS, MAX_COLUMNS
 from plantroom.schema.errors import RefusedFile
 
 Mark = Literal[".", ","]
 
-SAMPLE_ROWS = 20
+SAMPLE_ROWS = 16
 
 
 @dataclass(frozen=True)
@@ -23,16 +23,31 @@ class Row:
     line: int
     cells: Sequence[str]
 
+    def cell(self, position: int) -> str:
+        """Return one cell, which is empty beyond the end of the row."""
+        return self.cells[position] if position < len(self.cells) else ""
+
 
 @dataclass(frozen=True)
 class Body:
     """Where the data lies in a grid."""
 
     first_line: int
-    #: The number of cells in a typical row.
+    #: The number of cells in a whole row.
     width: int
-    #: Cells from this position on belong to no column, and may be absent.
-    needed: int
+    #: The cells that belong to a column, in order.
+    positions: tuple[int, ...]
+    #: A row with fewer cells than this is cut short.
+    fewest: int
+
+    @property
+    def needed(self) -> int:
+        """How many cells it takes to reach the last column."""
+        return self.positions[-1] + 1
+
+    def rows(self, wanted: int) -> int:
+        """Return how many rows to take at a time."""
+        return min(wanted, MAX_BATCH_CELLS // self.width)
 
 
 @dataclass(frozen=True)
@@ -51,6 +66,8 @@ class Chunk:
     skipped: int
     progress: float
     last: bool
+    #: The first line with a note beside the table, which only a sheet can have.
+    note_line: int | None = None
 
 
 class Grid(Protocol):
@@ -69,6 +86,10 @@ class Grid(Protocol):
 
     def sample(self) -> Sequence[Row]:
         """Give the last few records of the head, which lie below any preamble."""
+        ...
+
+    def may_hold_commas(self, body: Body) -> bool:
+        """Tell, without parsing, whether any cell could have a comma in it."""
         ...
 
     def chunks(

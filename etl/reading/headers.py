@@ -46,7 +46,7 @@ def choose_heading(
     """Name the columns from the best of ``rows``, with help from the rest of the preamble."""
     header = max(rows, key=_merit)
     names = [_tidy(cell) for cell in header.cells]
-    if names and names[0].startswith("#") and len(names[0]) > 1:
+    if names and names[0].startswith("# "):
         names[0] = names[0].lstrip("# ")
     if spaced:
         names = _regroup(names, data)

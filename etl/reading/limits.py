@@ -4,11 +4,14 @@ MIB = 1 << 20
 
 MAX_COLUMNS = 900
 MAX_LINE_BYTES = MIB
+#: Empty cells included. A spreadsheet may write a separator for each of its 16,384 columns.
+MAX_LINE_CELLS = 1 << 14
 #: How many lines one quoted cell may run over before its quote counts as never closed.
 MAX_CELL_LINES = 100
 #: The header must lie within this many lines, which leaves room for a legend of every column.
 HEAD_LINES = 1200
-#: A batch of very long lines ends early, so that memory does not depend on their length.
+#: A batch of very long or very wide lines ends early, so that memory stays bounded.
+MAX_BATCH_CELLS = 8_080_000
 MAX_BATCH_BYTES = 64 * MIB
 MAX_WORKBOOK_BYTES = 2048 * MIB
 #: These parts of a workbook must be held whole: its strings, and its styles and contents.

@@ -30,7 +30,7 @@ class ParquetGrid:
         self._path = path
         with self._opened() as file:
             fields = list(file.schema_arrow)
-            check_width(self.name, 1, len(fields))
+            check_width(self.name, 1, sum(not types.is_temporal(field.type) for field in fields))
             self._check_size(file.metadata)
             self._kept = [
                 each for each, field in enumerate(fields) if not types.is_nested(field.type)
@@ -72,6 +72,10 @@ class ParquetGrid:
     def sample(self) -> Sequence[Row]:
         """Give the first rows, since nothing stands above them."""
         return self._rows
+
+    def may_hold_commas(self, body: Body) -> bool:
+        """Tell whether the first rows have a comma. Stored numbers never do."""
+        return any("," in cell for row in self._rows for cell in row.cells)
 
     def chunks(
         self, body: Body, size: int, numbers: frozenset[int] = frozenset(), decimal: Mark = "."

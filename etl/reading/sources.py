@@ -6,12 +6,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from plantroom.etl.reading.batch import Batch, ReadOptions, Source
+from plantroom.etl.reading.checking import TableReader
+from plantroom.etl.reading.columns import Table, find_table
 from plantroom.etl.reading.date_order import DateOrder
 from plantroom.etl.reading.formats import open_grids
 from plantroom.etl.reading.grid import Grid, NoData, check_width
-from plantroom.etl.reading.tables import Table, TableReader
 from plantroom.etl.reading.times import TimeReader
 from plantroom.etl.reading.zones import find_zone
 from plantroom.schema.errors import RefusedFile
@@ -79,7 +81,7 @@ class _FileSource:
         parts, empty, lines = [], [], 0
         for grid, count in grids:
             try:
-                parts.append(_Part(Table.of(grid, self._options), lines))
+                parts.append(_Part(find_table(grid, self._options), lines))
             except NoData as error:
                 empty.append((count, grid.name, error))
             lines += count
@@ -128,49 +130,48 @@ class _FileSource:
 
     def batches(self) -> Iterator[Batch]:
         """Stream the file from its start."""
-        done = 0
         with _readable(self._path):
-            for number, part in enumerate(self._parts):
-                skipped = part.lines_before - done
-                for batch in self._read(part.table):
-                    self.date_order = self._order.order
-                    if self._line_count:
-                        batch = self._placed(batch, number, skipped)
-                        done += len(batch.lines) + len(batch.rejects) + batch.not_data
-                        skipped = 0
-                        if batch.progress == 1 and part is self._parts[-1]:
-                            batch = replace(
-                                batch, not_data=batch.not_data + self._line_count - done
-                            )
-                        else:
-                            batch = replace(batch, progress=done / self._line_count)
-                    yield batch
+            yield from (
+                self._sheet_batches() if self._line_count else self._read(self._parts[0].table)
+            )
 
     def _read(self, table: Table) -> Iterator[Batch]:
         name, time = table.grid.name, table.columns.time
         times = time and TimeReader(name, table.layout, time, self._order, self._zone)
         reader = TableReader(table, self._options, times)
-        yield from reader.batches()
-        for header, (count, example) in reader.words.items():
-            self._note(
-                f"{name}: {header!r} has no number in {count:,} of its cells, such as "
-                f"{example[:40]!r}. They are stored as missing."
-            )
+        for batch in reader.batches():
+            self.date_order = self._order.order
+            yield batch
+        for notice in reader.notices():
+            self._note(notice)
 
-    def _placed(self, batch: Batch, number: int, skipped: int) -> Batch:
-        """Put one sheet's batch among the workbook's columns and lines."""
-        before, places = self._parts[number].lines_before, self._places[number]
-        values = batch.values
-        if places != list(range(len(self.headers))):
-            values = np.full((len(batch.values), len(self.headers)), np.nan)
-            values[:, places] = batch.values
-        return replace(
-            batch,
-            values=values,
-            lines=batch.lines + before,
-            rejects=[replace(each, line=each.line + before) for each in batch.rejects],
-            not_data=batch.not_data + skipped,
-        )
+    def _sheet_batches(self) -> Iterator[Batch]:
+        """Number the sheets' lines on as one, counting those of skipped sheets as not data."""
+        done = 0
+        for part, places in zip(self._parts, self._places, strict=True):
+            for batch in self._read(part.table):
+                count = len(batch.lines) + len(batch.rejects) + batch.not_data
+                reached = max(done, part.lines_before) + count
+                if batch.progress == 1 and part is self._parts[-1]:
+                    reached = self._line_count
+                yield replace(
+                    batch,
+                    values=_spread(batch.values, places, len(self.headers)),
+                    lines=batch.lines + part.lines_before,
+                    rejects=[replace(r, line=r.line + part.lines_before) for r in batch.rejects],
+                    not_data=batch.not_data + reached - done - count,
+                    progress=reached / self._line_count,
+                )
+                done = reached
+
+
+def _spread(values: NDArray[np.float64], places: list[int], width: int) -> NDArray[np.float64]:
+    """Put one sheet's columns among those of its workbook."""
+    if places == list(range(width)):
+        return values
+    spread = np.full((len(values), width), np.nan)
+    spread[:, places] = values
+    return spread
 
 
 def _unite_headers(tables: Sequence[Table]) -> tuple[tuple[str, ...], list[list[int]]]:

@@ -7,6 +7,8 @@ import zlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+import numpy as np
+
 from plantroom.etl.reading.limits import MAX_PACKING_RATIO, MIB, is_bomb
 from plantroom.schema.errors import RefusedFile, UsageError
 
@@ -78,8 +80,13 @@ def _named_codec(name: str, head: bytes, encoding: str) -> str:
     return codecs.lookup(encoding).name
 
 
+def _looks_wide(head: bytes) -> bool:
+    """UTF-16 with no byte-order mark is valid UTF-8, but full of NULs."""
+    return head[:64].count(b"\0") > 4
+
+
 def _codec_of(name: str, head: bytes) -> str:
-    line = 1 if b"\0" in head[:64] else _undecodable_line(head, "utf-8")
+    line = 1 if _looks_wide(head) else _undecodable_line(head, "utf-8")
     if line is None:
         return "utf-8"
     from charset_normalizer import from_bytes
@@ -87,7 +94,7 @@ def _codec_of(name: str, head: bytes) -> str:
     match = from_bytes(head, cp_isolation=_DETECTABLE, threshold=0.5).best()
     if (
         match is None
-        or "\0" in str(match)[:64]
+        or _looks_wide(str(match)[:64].encode())
         or (match.encoding == "cp1252" and _GARBLED.search(str(match)))
     ):
         raise RefusedFile(
@@ -108,5 +115,13 @@ def _plain_lines(pieces: Pieces, codec: str) -> Pieces:
             piece = piece.removeprefix(b"\n")
         after_return = piece.endswith(b"\r")
         if b"\r" in piece:
-            piece = piece.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+            piece = _newlines_only(piece)
         yield piece.removesuffix(b"\x1a"), share
+
+
+def _newlines_only(piece: bytes) -> bytes:
+    data = np.frombuffer(piece, np.uint8)
+    # Deleting one byte is several times quicker than replacing a pair.
+    if ((data[:-1] == ord("\r")) <= (data[1:] == ord("\n"))).all():
+        return piece.replace(b"\r", b"") + b"\n" * piece.endswith(b"\r")
+    return piece.replace(b"\r\n", b"\n").replace(b"\r", b"\n")

@@ -43,7 +43,7 @@ class TextGrid:
         block = next(BlockReader(name, pieces()).blocks(HEAD_LINES, _HEAD_BYTES), None)
         if block and _NOT_A_TABLE.match(block.data):
             raise RefusedFile(
-                f"{name}: this is a web page, XML, JSON or PDF, not a table. Save it as CSV or xlsx."
+                f"{name}: this is HTML, XML, JSON or PDF, not a table. Save it as CSV or xlsx."
             )
         self._texts = block.data.decode(errors="replace").split("\n") if block else []
         self._lines: list[int] = block.lines.tolist() if block else []
@@ -71,6 +71,13 @@ class TextGrid:
     def sample(self) -> Sequence[Row]:
         """Give the last few records of the head."""
         return self._sample
+
+    def may_hold_commas(self, body: Body) -> bool:
+        """Tell whether the body has a comma that is no separator."""
+        sign = b'"' if self.delimiter == "," else b","
+        reader = BlockReader(self.name, self._pieces())
+        reader.skip(body.first_line - 1)
+        return any(sign in block.data for block in reader.blocks(MIB, MIB))
 
     def chunks(
         self, body: Body, size: int, numbers: frozenset[int] = frozenset(), decimal: Mark = "."
@@ -105,7 +112,9 @@ class _Parser:
         columns = self._plain(data, len(block.lines))
         if columns is None:
             columns, odd = self._tolerant(data, block)
-        faults = self._faults(block, columns, odd)
+        beyond = self._beyond_the_columns(columns, odd)
+        in_sheet = self._dialect.delimiter == CELL_BREAK
+        faults = {} if in_sheet else self._faults(block, beyond, odd)
         if len(kept) < len(block.lines):
             columns = [arrays.take(column, kept) for column in columns]
             places = np.searchsorted(kept, list(faults)).tolist()
@@ -123,6 +132,7 @@ class _Parser:
             skipped=skipped + block.line_count - len(kept),
             progress=block.progress,
             last=block.last,
+            note_line=int(block.lines[min(beyond)]) if in_sheet and beyond else None,
         )
 
     def _shown(self, texts: list[str]) -> list[str]:
@@ -188,34 +198,39 @@ class _Parser:
             columns, found = [arrays.strings([])] * width, list(range(count))
         if not found:
             return columns, {}
-        rows = [self._split(text) for text in self._shown(block.texts(np.array(found)))]
+        split = map(self._split, self._shown(block.texts(np.array(found))))
+        rows = [[*row[:width], "".join(row[width:])] if row[width:] else row for row in split]
         order = np.argsort(np.append(np.delete(np.arange(count), found), found), kind="stable")
         for place, column in enumerate(columns):
             added = arrays.strings([row[place] if place < len(row) else "" for row in rows])
             columns[place] = arrays.take(pa.concat_arrays([column, added]), order)
         return columns, dict(zip(found, rows, strict=True))
 
-    def _faults(
-        self, block: Block, columns: Sequence[pa.Array], odd: Mapping[int, list[str]]
-    ) -> dict[int, str]:
-        needed, last = self._body.needed, len(block.lines) - 1
-        faults = {}
-        too_many = f"the row has more than {needed} cells. Look for a stray separator."
-        for column in columns[needed:]:
-            if len(arrays.string_bytes(column)[1]):
-                texts, which = arrays.distinct(column)
+    def _beyond_the_columns(
+        self, columns: Sequence[pa.Array], odd: Mapping[int, list[str]]
+    ) -> set[int]:
+        """Return the records that have something in a cell that belongs to no column."""
+        width = self._body.width
+        found = {each for each, cells in odd.items() if "".join(cells[width:]).strip(FILLER)}
+        for position in set(range(width)).difference(self._body.positions):
+            if len(arrays.string_bytes(columns[position])[1]):
+                texts, which = arrays.distinct(columns[position])
                 filled = np.array([bool(text.strip(FILLER)) for text in texts])
-                faults.update(dict.fromkeys(np.flatnonzero(filled[which]).tolist(), too_many))
+                found.update(np.flatnonzero(filled[which]).tolist())
+        return found
+
+    def _faults(
+        self, block: Block, beyond: set[int], odd: Mapping[int, list[str]]
+    ) -> dict[int, str]:
+        body, last = self._body, len(block.lines) - 1
+        too_many = "the row has a cell under no header. Look for a stray separator."
+        faults = dict.fromkeys(beyond, too_many)
         for position, cells in odd.items():
-            if "".join(cells[needed:]).strip(FILLER):
-                faults[position] = too_many
-            elif self._dialect.delimiter == CELL_BREAK:
-                continue
-            elif position == last and block.open_ended and len(cells) < self._body.width:
+            if position == last and block.open_ended and len(cells) < body.width:
                 faults[position] = "the last row is cut off. Load the file again once it is whole."
-            elif len(cells) < needed:
+            elif len(cells) < body.fewest:
                 faults[position] = (
-                    f"the row is cut short: it has {len(cells)} of {needed} cells. "
+                    f"the row is cut short: it has {len(cells)} of {body.needed} cells. "
                     "Complete it and load the file again."
                 )
         unclosed = "a quote is never closed. Close or remove it and load the file again."

@@ -1,5 +1,6 @@
 """Find the columns that say when a row of a log was taken."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -18,6 +19,7 @@ _TIME_WORDS = {
     *("zeit", "zeitstempel", "datum", "fecha", "时间", "日期"),
 }
 _QUALIFIERS = {"local", "utc", "gmt", "s", "sec", "seconds", "ms", "us", "ns", "serial", "excel"}
+_DURATION = re.compile(r"run|duration|elapsed|total|operat|uptime|downtime", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,7 @@ class TimeColumns:
 
 def _telling(cells: Sequence[str]) -> Sequence[str]:
     """Return a few cells from all through the sample."""
-    return cells[:: max(len(cells) // 5, 1)]
+    return cells[:: max(len(cells) // 3, 1)]
 
 
 def _mostly(found: Sequence[object]) -> bool:
@@ -68,7 +70,9 @@ def _holds_dates(cells: Sequence[str], numbers_too: bool) -> bool:
 
 def _holds_clocks(cells: Sequence[str], name: str) -> bool:
     # 18.00 is a time of day only under a header that says so.
-    named = _is_named_time(name)
+    named = names_a_time(name) and _is_named_time(name)
+    if _DURATION.search(name):
+        return False
     return _mostly(
         [
             (named or kind_of(cell) is not Kind.NUMBER)
@@ -162,7 +166,7 @@ def find_time_columns(grid: Grid, layout: Layout, wanted: str | None) -> TimeCol
 
 
 def _first_offset(layout: Layout, position: int) -> int | None:
-    cells = [*layout.first_row.cells[position : position + 1], *_telling(layout.cells(position))]
+    cells = [layout.first_row.cell(position), *_telling(layout.cells(position))]
     clocks = [stamp[1] if (stamp := parse_stamp(cell)) else clock_of(cell) for cell in cells]
     offsets = [clock.offset for clock in clocks if clock and clock.offset is not None]
     return offsets[0] if 2 * len(offsets) > sum(map(bool, clocks)) else None

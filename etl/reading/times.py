@@ -71,10 +71,10 @@ class TimeReader:
         self._converter = zone and ZoneConverter(zone, self._usual_step(layout))
 
     def _usual_step(self, layout: Layout) -> int:
-        rows = [row for row in layout.sample if len(row.cells) >= layout.body.needed]
+        rows = layout.sample
         columns = [arrays.strings([])] * layout.body.needed
         for each in self._columns.positions:
-            columns[each] = arrays.strings([row.cells[each] for row in rows])
+            columns[each] = arrays.strings([row.cell(each) for row in rows])
         lines = np.array([row.line for row in rows], np.int64)
         times = self._written(Chunk(columns, lines, lambda _: [], str.split, {}, 0, 0, False))[0]
         steps = [b - a for a, b in pairwise(times[times != ABSENT].tolist()) if a != b]

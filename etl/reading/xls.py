@@ -18,7 +18,7 @@ def open_xls(path: Path, wanted: str | None) -> list[tuple[Grid, int]]:
     """Return each sheet, or the wanted one, with its number of lines."""
     if path.stat().st_size > MAX_XLS_BYTES:
         raise RefusedFile(
-            f"{path.name}: it is larger than the limit of {MAX_XLS_BYTES // MIB} MiB. Save it as CSV."
+            f"{path.name}: it exceeds the limit of {MAX_XLS_BYTES // MIB} MiB. Save it as CSV."
         )
     grids = []
     with (
