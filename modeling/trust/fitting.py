@@ -35,11 +35,10 @@ class VibrationTrust:
     weights: Floats | None = None
 
 
-def fit_trust(model: Model, split: Split, db: Database | None = None) -> dict[str, State]:
+def fit_trust(model: Model, split: Split, db: Database) -> dict[str, State]:
     """Return a model's extras. No test row is looked at.
 
-    A model of raw samples needs ``db``, to read the windows that those samples lie in. Without
-    it the model can ``predict``, but not ``diagnose``.
+    A model of raw samples needs ``db``, to read the windows that those samples lie in.
     """
     if model.kind == "chiller" and not model.classes:
         band = _fit_band(model, split.train)
@@ -47,7 +46,7 @@ def fit_trust(model: Model, split: Split, db: Database | None = None) -> dict[st
     trust = None
     if model.kind == "windows":
         trust = _fit_envelope(split.train, np.ones(len(split.train), np.bool_))
-    elif model.kind == "gearbox" and db is not None:
+    elif model.kind == "gearbox":
         trust = _fit_for_samples(model, split, db)
     return {"envelope": _to_state(trust)} if trust else {}
 

@@ -22,12 +22,12 @@ class Flag(IntEnum):
     """Why a prediction is kept out of the excess. A row gets the lowest that applies."""
 
     NONE = 0
-    NO_ACTUAL = 1
-    BAD_ACTUAL = 2
-    OFF = 3
-    MISSING = 4
-    FROZEN = 5
-    OUT_OF_RANGE = 6
+    BAD_ACTUAL = 1
+    OFF = 2
+    MISSING = 3
+    FROZEN = 4
+    OUT_OF_RANGE = 5
+    NO_ACTUAL = 6
 
 
 def _key(name: str) -> sa.Column[int]:
