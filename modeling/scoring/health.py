@@ -20,12 +20,14 @@ from plantroom.modeling.scoring.timeline import Periods
 from plantroom.modeling.trust.ranges import trusted_range
 from plantroom.schema.catalog import Column, Dataset
 from plantroom.schema.database import Database
+from plantroom.schema.errors import PlantroomError
 from plantroom.schema.stored_rows import Floats, to_datetime
 from plantroom.schema.tables.scores import health_scan, sensor_stretch
 
 #: Habits are learnt again, and the whole log searched, once it has grown by this factor.
 REGROWTH = 1.25
 _SAMPLE_BLOCKS = 8
+_RACES = 5
 
 
 @dataclass(frozen=True)
@@ -79,9 +81,10 @@ def sensor_health(db: Database, dataset: str) -> list[SensorProblem]:
 
 def check_sensors(db: Database, name: str) -> Dataset:
     """Bring a log's stretches up to date. A log that only grew is read from where it ended."""
-    while (dataset := db.retrying(lambda: _try_scan(db, name))) is None:
-        pass  # Another process stored a scan meanwhile, so go on from that one.
-    return dataset
+    for _ in range(_RACES):
+        if dataset := db.retrying(lambda: _try_scan(db, name)):
+            return dataset
+    raise PlantroomError(f"Other processes keep checking the sensors of {name}. Try again later.")
 
 
 def frozen_periods(conn: Connection, dataset: Dataset, columns: Iterable[Column]) -> Periods:
@@ -96,6 +99,7 @@ def frozen_periods(conn: Connection, dataset: Dataset, columns: Iterable[Column]
 
 
 def _try_scan(db: Database, name: str) -> Dataset | None:
+    """Return None if another process stored a scan meanwhile."""
     with db.read() as conn:
         dataset = get_log(conn, name)
         stored, run_id = _stored(conn, dataset), current_run_id(conn, dataset.id)
@@ -105,7 +109,8 @@ def _try_scan(db: Database, name: str) -> Dataset | None:
         scan = (stored and _resumed(stored, layout, run_id)) or _begun(conn, layout, run_id)
         whole, found = scan.n_rows == 0, _search(layout, scan)
     with db.write() as conn:
-        if not lock_models(conn, dataset.id) or _stored(conn, dataset) != stored:
+        lock_models(conn, dataset.id)
+        if _stored(conn, dataset) != stored:
             return None
         _store(conn, dataset, found, whole)
         conn.execute(health_scan.delete().where(health_scan.c.dataset_id == dataset.id))
