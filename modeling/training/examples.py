@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from plantroom.modeling.models.inputs import Input, input_matrix
 from plantroom.modeling.models.model import TargetLimits
 from plantroom.modeling.models.scaling import Scaling
+from plantroom.modeling.runs.record import Ranking
 from plantroom.modeling.training.cleaning import target_limits
 from plantroom.modeling.training.eligibility import Eligible, eligible_inputs
 from plantroom.modeling.training.fits import Holdout
@@ -88,6 +89,13 @@ class Examples:
         if scaled:
             x_fit, x_score = self.scaling.apply(x_fit), self.scaling.apply(x_score)
         return Holdout(x_fit, self.train.target[fit_rows], x_score, self.test.target[test_rows])
+
+    def ranked(self, method: str, weights: Floats, chosen: tuple[int, ...]) -> list[Ranking]:
+        """List the inputs by falling weight."""
+        return [
+            Ranking(method, place, self.inputs[c].title, float(weights[c]), c in chosen)
+            for place, c in enumerate(np.argsort(-weights, kind="stable").tolist(), 1)
+        ]
 
     def headers(self, columns: tuple[int, ...]) -> list[str]:
         """The headers behind some inputs, each once."""

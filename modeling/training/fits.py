@@ -68,9 +68,9 @@ def fit_kernel(points: Floats, target: NDArray[Any], choice: KernelChoice) -> tu
     from plantroom.modeling.estimators.svm import KernelSVC, KernelSVR
 
     if target.dtype.kind != "f":
-        return KernelSVC(**choice.given).fit(points, target), np.array([0.0, 1.0])  # type: ignore[arg-type]
+        return KernelSVC(**choice.given).fit(points, target), np.array([0.0, 1.0])
     units = np.array([target.mean(), target.std() or 1.0])
-    return KernelSVR(**choice.given).fit(points, (target - units[0]) / units[1]), units  # type: ignore[arg-type]
+    return KernelSVR(**choice.given).fit(points, (target - units[0]) / units[1]), units
 
 
 def fit_tree(matrix: Floats, target: NDArray[Any], choice: TreeChoice) -> tuple[Tree, Any]:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from plantroom.schema.errors import UsageError
 
@@ -51,7 +51,7 @@ class KernelChoice:
                 raise UsageError(str(error)) from None
 
     @property
-    def given(self) -> dict[str, str | float]:
+    def given(self) -> dict[str, Any]:
         """The settings that are not None, as an estimator's parameters."""
         return {name: value for name, value in vars(self).items() if value is not None}
 

@@ -4,9 +4,8 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
-import numpy as np
 from numpy.typing import NDArray
 
 from plantroom.modeling.estimators.mrmr import MutualInformation, mrmr_order
@@ -16,9 +15,10 @@ from plantroom.modeling.estimators.two_stage import two_stage_order
 from plantroom.modeling.models.scaling import Scaling
 from plantroom.modeling.runs.record import Ranking, StudyPoint
 from plantroom.modeling.training.examples import Examples
-from plantroom.modeling.training.fits import Holdout, Outcome, Pool, attempt_subsets
-from plantroom.modeling.training.options import Features, KernelChoice
+from plantroom.modeling.training.fits import Outcome, Pool, attempt_subsets
+from plantroom.modeling.training.options import KernelChoice
 from plantroom.modeling.training.sampling import spread
+from plantroom.modeling.training.validation import can_validate, validation_holdout
 from plantroom.schema.stored_rows import Floats, Integers
 
 TWO_STAGE = "relieff-mrmr"
@@ -27,8 +27,6 @@ LARGEST_D = 18
 #: A smaller set of inputs wins if its validation score comes this close to the best.
 NEAR_ENOUGH = 0.005
 RANKING_ROWS = 50_000
-#: A search makes dozens of fits, so each gets no more training rows than this.
-SEARCH_ROWS = 12_500
 
 Columns = tuple[int, ...]
 
@@ -89,20 +87,6 @@ def ranking_rows(examples: Examples) -> tuple[Integers, Floats, NDArray[Any]]:
     return rows, points, examples.train.target[rows]
 
 
-def validation_holdout(examples: Examples) -> Holdout:
-    """Hold out the last fifth of the training rows: of each recording, each class or the log."""
-    train = examples.train
-    rows = spread(len(train), SEARCH_ROWS)
-    points, target = examples.scaling.apply(train.matrix[rows]), train.target[rows]
-    last = train.fifths(rows) == 4
-    return Holdout(points[~last], target[~last], points[last], target[last])
-
-
-def can_validate(holdout: Holdout) -> bool:
-    """Whether the held-out rows can tell one model from another."""
-    return len(np.unique(holdout.y_score)) > 1
-
-
 def smallest_good(subsets: Sequence[Columns], outcomes: Sequence[Outcome]) -> int:
     """Return the place of the smallest set that scores nearly as well as the best."""
     scores = [outcome.score or 0.0 for outcome in outcomes]
@@ -110,11 +94,11 @@ def smallest_good(subsets: Sequence[Columns], outcomes: Sequence[Outcome]) -> in
     return min(good, key=lambda place: (len(subsets[place]), -scores[place]))
 
 
-def select(examples: Examples, features: Features, choice: KernelChoice, pool: Pool) -> Selection:
+def select(
+    examples: Examples, features: int | Literal["auto"], choice: KernelChoice, pool: Pool
+) -> Selection:
     """Choose a model's inputs by ReliefF and mRMR."""
     n_inputs = len(examples.inputs)
-    if features == "all":
-        return Selection(tuple(range(n_inputs)), [], [])
     ranker = Ranker(*ranking_rows(examples)[1:])
     if features != "auto" or not can_validate(holdout := validation_holdout(examples)):
         columns = ranker.choose(TWO_STAGE, n_inputs if features == "auto" else features)
@@ -134,18 +118,10 @@ def select(examples: Examples, features: Features, choice: KernelChoice, pool: P
 
 def rankings(examples: Examples, ranker: Ranker, method: str, chosen: Columns) -> list[Ranking]:
     """List every input by its ReliefF weight, and the chosen ones in their method's order."""
-    found = ranked(examples, "relieff", ranker.weights, chosen)
+    found = examples.ranked("relieff", ranker.weights, chosen)
     if method == "relieff":
         return found
     return found + [
         Ranking(method, place, examples.inputs[c].title, ranker.information.relevance(c), True)
         for place, c in enumerate(chosen, 1)
-    ]
-
-
-def ranked(examples: Examples, method: str, weights: Floats, chosen: Columns) -> list[Ranking]:
-    """List the inputs by falling weight."""
-    return [
-        Ranking(method, place, examples.inputs[c].title, float(weights[c]), c in chosen)
-        for place, c in enumerate(best_first(weights).tolist(), 1)
     ]

@@ -20,15 +20,13 @@ from plantroom.modeling.training.selection import (
     SELECTORS,
     Columns,
     Ranker,
-    can_validate,
-    ranked,
     ranking_rows,
     rankings,
     smallest_good,
-    validation_holdout,
 )
+from plantroom.modeling.training.validation import required_holdout
 from plantroom.schema.database import Database
-from plantroom.schema.errors import PlantroomError, UsageError
+from plantroom.schema.errors import UsageError
 from plantroom.schema.stored_rows import Floats
 
 #: The most rows of each side, which keeps every fit of a study on the exact solver.
@@ -69,18 +67,19 @@ def study(
     choice, pool = KernelChoice(kernel, C, gamma, epsilon), Pool(jobs, progress)
     journal = Journal("study", None)
     examples = journal.read(db, dataset, raw, ColumnChoice.of(exclude, keep))
+    validation = required_holdout(examples, "compare sensors")
     with journal.fitting("select"):
         ranker = Ranker(*ranking_rows(examples)[1:])
         candidates = _candidates(ranker, len(examples.inputs), max_features)
-        validated = _validate(examples, candidates, choice, pool.share(0, 0.2))
-        place = smallest_good([each.columns for each in candidates], validated)
+        subsets = [each.columns for each in candidates]
+        validated = attempt_subsets(validation, subsets, choice, pool.share(0, 0.2))
+        place = smallest_good(subsets, validated)
         best = candidates[place]
         shares = _stability(examples, best, pool.share(0.2, 0.25))
     fit_rows = journal.sample("training", len(examples.train), STUDY_ROWS)
     test_rows = journal.sample("test", len(examples.test), STUDY_ROWS)
     with journal.fitting("fit"):
         holdout = examples.holdout(fit_rows, test_rows)
-        subsets = [each.columns for each in candidates]
         tested = attempt_subsets(holdout, subsets, choice, pool.share(0.25, 0.8))
         points = [
             _point(examples, *each) for each in zip(candidates, tested, validated, strict=True)
@@ -101,7 +100,7 @@ def study(
         metrics=metrics,
         points=points,
         rankings=rankings(examples, ranker, best.method, best.columns)
-        + ranked(examples, "stability", shares, best.columns),
+        + examples.ranked("stability", shares, best.columns),
     )
     return store_run(db, run, examples.split.dataset.id, predictions)
 
@@ -119,18 +118,6 @@ def _candidates(ranker: Ranker, n_inputs: int, max_features: int) -> list[_Candi
         for d in range(1, min(max_features, n_inputs) + 1)
     ]
     return [*found, _Candidate("all", tuple(range(n_inputs)), 0.0)]
-
-
-def _validate(
-    examples: Examples, candidates: list[_Candidate], choice: KernelChoice, pool: Pool
-) -> list[Outcome]:
-    holdout = validation_holdout(examples)
-    if not can_validate(holdout):
-        raise PlantroomError(
-            f"The last fifth of the training rows of {examples.split.dataset.name} is too small "
-            "or too uniform to compare sensors on. Load more rows."
-        )
-    return attempt_subsets(holdout, [each.columns for each in candidates], choice, pool)
 
 
 def _stability(examples: Examples, best: _Candidate, pool: Pool) -> Floats:

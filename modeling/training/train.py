@@ -9,7 +9,7 @@ import numpy as np
 from plantroom.modeling.models.extent import Extent
 from plantroom.modeling.models.model import Method, Model, Predictor
 from plantroom.modeling.models.readable import gain_shares
-from plantroom.modeling.runs.record import Run, Trial
+from plantroom.modeling.runs.record import Run
 from plantroom.modeling.runs.storing import store_run
 from plantroom.modeling.training.examples import Examples
 from plantroom.modeling.training.fits import Pool, fit_kernel, fit_tree
@@ -23,10 +23,9 @@ from plantroom.modeling.training.options import (
     check_features,
     check_method,
 )
-from plantroom.modeling.training.selection import can_validate, ranked, select, validation_holdout
+from plantroom.modeling.training.validation import required_holdout
 from plantroom.modeling.trust import fit_trust
 from plantroom.schema.database import Database
-from plantroom.schema.errors import PlantroomError
 from plantroom.schema.stored_rows import Floats
 
 
@@ -93,8 +92,27 @@ def _tree(journal: Journal, examples: Examples, choice: TreeChoice) -> _Fitted:
         "depth": tree.depth,
     }
     columns = tuple(range(len(examples.inputs)))
-    gains = ranked(examples, "gain", gain_shares(tree), tuple(tree.used_columns))
+    gains = examples.ranked("gain", gain_shares(tree), tuple(tree.used_columns))
     return _Fitted(tree, columns, {"features": examples.headers(columns), "rankings": gains})
+
+
+def _select(
+    journal: Journal, examples: Examples, features: Features, choice: KernelChoice, pool: Pool
+) -> tuple[tuple[int, ...], dict[str, Any]]:
+    """Return the inputs to fit, and the findings behind that choice."""
+    journal.settings["features"] = features
+    everything = tuple(range(len(examples.inputs)))
+    if features == "all":
+        return everything, {"features": examples.headers(everything)}
+    from plantroom.modeling.training.selection import select
+
+    if features != "auto" and features > len(everything):
+        journal.notes.append(f"Only {len(everything)} inputs are eligible, so all are used.")
+    with journal.fitting("select"):
+        found = select(examples, features, choice, pool)
+    findings = {"rankings": found.rankings, "points": found.points}
+    # In the table's order, so that a study's fit of the same set is the same fit.
+    return tuple(sorted(found.columns)), findings | {"features": examples.headers(found.columns)}
 
 
 def _machine(
@@ -102,52 +120,30 @@ def _machine(
     examples: Examples,
     features: Features,
     choice: KernelChoice,
-    tune: bool,
+    tuned: bool,
     pool: Pool,
 ) -> _Fitted:
     from plantroom.modeling.models.kernel_predictor import KernelPredictor
+    from plantroom.modeling.training.tuning import tune
 
-    if isinstance(features, int) and features > len(examples.inputs):
-        journal.notes.append(f"Only {len(examples.inputs)} inputs are eligible, so all are used.")
-    with journal.fitting("select"):
-        selection = select(examples, features, choice, pool.share(0, 0.3 if tune else 0.9))
-    # In the table's order, so that a study's fit of the same set is the same fit.
-    columns = tuple(sorted(selection.columns))
-    trials: list[Trial] = []
-    if tune:
-        choice, trials = _tuned(journal, examples, columns, choice, pool.share(0.3, 0.9))
+    columns, findings = _select(
+        journal, examples, features, choice, pool.share(0, 0.3 if tuned else 0.9)
+    )
+    if tuned:
+        holdout = required_holdout(examples, "tune").take(columns)
+        with journal.fitting("tune"):
+            choice, findings["trials"] = tune(holdout, choice, pool.share(0.3, 0.9))
     scaling = examples.scaling.take(columns)
     with journal.fitting("fit"):
         points = scaling.apply(_take(examples.train.matrix, columns))
         estimator, units = fit_kernel(points, examples.train.target, choice)
-    journal.settings |= {"features": features, "tune": tune, **_settings(estimator)}
+    journal.settings |= {"tune": tuned, **_settings(estimator)}
     if estimator.solver_ == "nystrom":
         journal.notes.append(
-            f"With so many rows the solver is approximate: every row is fitted through "
-            f"{estimator.n_landmarks} Nyström landmarks."
+            "With so many rows the solver is approximate: every row is fitted, through "
+            f"{len(estimator.machine_.centres):,} Nyström landmarks."
         )
-    findings = {
-        "features": examples.headers(selection.columns),
-        "rankings": selection.rankings,
-        "points": selection.points,
-        "trials": trials,
-    }
     return _Fitted(KernelPredictor(scaling, estimator.machine_, *units.tolist()), columns, findings)
-
-
-def _tuned(
-    journal: Journal, examples: Examples, columns: tuple[int, ...], given: KernelChoice, pool: Pool
-) -> tuple[KernelChoice, list[Trial]]:
-    from plantroom.modeling.training.tuning import tune
-
-    holdout = validation_holdout(examples).take(columns)
-    if not can_validate(holdout):
-        raise PlantroomError(
-            f"The last fifth of the training rows of {examples.split.dataset.name} is too small "
-            "or too uniform to tune on. Train on more rows, or leave out --tune."
-        )
-    with journal.fitting("tune"):
-        return tune(holdout, given, pool)
 
 
 def _settings(estimator: Any) -> dict[str, Any]:
