@@ -1,5 +1,58 @@
-"""Commands."""
+"""The ``run`` command."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
-COMMANDS: list[click.Command] = []
+from plantroom.cli.output import note, print_json
+from plantroom.cli.shell import Exit, given_address, json_option
+
+if TYPE_CHECKING:
+    from plantroom.jobs.journal import Event
+
+
+@click.command()
+@click.argument("job_file", metavar="JOB.toml", type=click.Path(path_type=Path))
+@click.option("--check", is_flag=True, help="Only check the job file.")
+@click.option("-v", "--verbose", is_flag=True, help="Also say what went well.")
+@json_option
+def run(job_file: Path, check: bool, verbose: bool, as_json: bool) -> None:
+    """Run a scheduled job: load new files, then score, retrain and report as it asks.
+
+    It is silent when all is well, and writes one line for each problem. It exits with 3 if it
+    refused a file or row, 4 on an alarm, and 5 if the job is already running.
+
+    \b
+    Example:
+      plantroom run nightly.toml
+    """
+    from plantroom.jobs.job_file import read_job
+    from plantroom.jobs.runner import JobBusy, run_job
+
+    def tell(event: Event) -> None:
+        if event.kind != "note":
+            note(f"{event.kind}: {event.message}")
+        elif verbose:
+            note(event.message)
+
+    if given_address():
+        raise click.UsageError("A job file names its own database. Leave --db out.")
+    job, ctx = read_job(job_file), click.get_current_context()
+    if check:
+        note(f"{job_file} has no mistakes.")
+        return
+    try:
+        outcome = run_job(job, tell)
+    except JobBusy as busy:
+        note(str(busy))
+        ctx.exit(Exit.BUSY)
+    if as_json:
+        result = vars(outcome).copy()
+        print_json({**result.pop("counts"), **result})
+    ctx.exit(outcome.exit_code)
+
+
+COMMANDS: list[click.Command] = [run]

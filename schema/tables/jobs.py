@@ -2,7 +2,14 @@
 
 import sqlalchemy as sa
 
-from plantroom.schema.tables.base import LongText, Moment, fixed_table, owner, serial_id
+from plantroom.schema.tables.base import (
+    NAME_LENGTH,
+    LongText,
+    Moment,
+    fixed_table,
+    owner,
+    serial_id,
+)
 
 RUN_COUNTS = ("files_found", "files_loaded", "files_refused", "files_waiting", "rows_loaded")
 
@@ -45,14 +52,27 @@ job_file = fixed_table(
     sa.Column("stamp", sa.String(32), primary_key=True),
     # None if the file was refused before its dataset existed.
     owner("dataset", nullable=True),
-    sa.Column("load_id", sa.Integer),
+    # For a refused file, the dataset's columns then. With other columns it may fit.
+    sa.Column("refused_by", sa.String(64)),
+    # A digest of the problem that was reported, so that it is not reported again.
+    sa.Column("said", sa.String(32)),
     sa.UniqueConstraint("dataset_id", "job_id", "stamp"),
+)
+
+# Recordings that were loaded and are still to be diagnosed.
+job_recording = fixed_table(
+    "job_recording",
+    owner("job", primary_key=True),
+    owner("recording", primary_key=True),
+    sa.Column("machine", sa.String(NAME_LENGTH), primary_key=True),
+    sa.Column("file", LongText, nullable=False),
+    sa.UniqueConstraint("recording_id", "job_id", "machine"),
 )
 
 # What each step last finished with. A step is due when the database no longer matches that.
 job_mark = fixed_table(
     "job_mark",
     owner("job", primary_key=True),
-    sa.Column("step", sa.String(200), primary_key=True),
+    sa.Column("step", sa.String(32), primary_key=True),
     sa.Column("state", LongText, nullable=False),
 )
