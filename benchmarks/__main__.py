@@ -2,6 +2,7 @@
 
 import argparse
 import ast
+import compileall
 import contextlib
 import importlib
 import os
@@ -14,7 +15,7 @@ import traceback
 from importlib import metadata
 from pathlib import Path
 
-from benchmarks.harness import Unavailable, markdown_row, markdown_table
+from benchmarks.harness import CHECKOUT, Unavailable, markdown_row, markdown_table
 from tests.servers import FLAVOURS, NotInstalled, find_program
 
 PACKAGES = (
@@ -71,6 +72,9 @@ def parse_arguments():
 
 def main():
     suites, scale = parse_arguments()
+    # An installed package is compiled, as the peers are.
+    for name in ("plantroom", "etl", "modeling", "schema"):
+        compileall.compile_dir(CHECKOUT / name, quiet=1)
     results, skipped, failed = [], [], []
     for suite in suites:
         print(f"# {suite}", file=sys.stderr)

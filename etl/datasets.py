@@ -90,16 +90,19 @@ def _add_columns(conn: Connection, dataset: Dataset, wanted: Sequence[Column]) -
         for at, (column, name) in enumerate(zip(new, names, strict=True), len(known) + 1)
     ]
     for member, columns in _with_windows(conn, dataset, new) if new else ():
-        entries = [{"dataset_id": member.id, "shown": True, **asdict(each)} for each in columns]
+        entries = [{"dataset_id": member.id, "shown": False, **asdict(each)} for each in columns]
         conn.execute(table.insert(), entries)
-    _show(conn, dataset, [match for match in matches if match], True)
+    _show(conn, dataset, [*new, *filter(None, matches)], True)
 
 
 def _show(conn: Connection, dataset: Dataset, columns: Sequence[Column], shown: bool) -> None:
     table = catalog.dataset_column
     for member, its in _with_windows(conn, dataset, columns):
         chosen = table.c.dataset_id == member.id, table.c.position.in_([c.position for c in its])
-        conn.execute(table.update().where(*chosen).values(shown=shown))
+        change = table.update().where(*chosen, table.c.shown != shown).values(shown=shown)
+        if conn.execute(change).rowcount:
+            row = catalog.dataset
+            conn.execute(row.update().where(row.c.id == member.id).values(built=None))
 
 
 def _with_windows(

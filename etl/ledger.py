@@ -19,6 +19,14 @@ from plantroom.schema.tables.loads import COUNTS, IDS_PER_LOAD, load, reject
 #: Characters of a rejected line that are kept.
 REJECT_LENGTH = 100_000
 
+# Built once, since they run for every file or batch.
+_OF_DATASET = sa.select(load).where(load.c.dataset == sa.bindparam("name"))
+_SAME_BYTES = _OF_DATASET.where(load.c.sha256 == sa.bindparam("digest"))
+_UNFINISHED = _OF_DATASET.where(load.c.status == "loading")
+_BEGIN = load.insert()
+_SAVE = load.update().where(load.c.id == sa.bindparam("key"), load.c.status == "loading")
+_ADVANCE = _SAVE.where(load.c.batches == sa.bindparam("done"))
+
 
 class Overtaken(Exception):
     """What a load had prepared no longer fits, because the dataset changed meanwhile."""
@@ -59,8 +67,17 @@ class Load:
 
 def find_loads(conn: Connection, *where: sa.ColumnElement[bool]) -> list[Load]:
     """Return loads, in the order in which they were published."""
-    rows = conn.execute(sa.select(load).where(*where)).mappings()
-    return [_load(dict(row)) for row in sorted(rows, key=lambda row: row["revision"] or 0)]
+    return _loads(conn.execute(sa.select(load).where(*where)))
+
+
+def same_bytes(conn: Connection, dataset: str, sha256: str) -> list[Load]:
+    """Return every load of some content into a dataset."""
+    return _loads(conn.execute(_SAME_BYTES, {"name": dataset, "digest": sha256}))
+
+
+def unfinished(conn: Connection, dataset: str) -> list[Load]:
+    """Return a dataset's loads that are running or were killed."""
+    return _loads(conn.execute(_UNFINISHED, {"name": dataset}))
 
 
 def published(dataset: str) -> sa.ColumnElement[bool]:
@@ -77,22 +94,21 @@ def begin(conn: Connection, **values: Any) -> Load:
     """Record a new load."""
     row = {"status": "loading", "batches": 0, "ids_used": 0, "started_at": utc_now()}
     row |= dict.fromkeys(COUNTS, 0) | values
-    key = conn.execute(load.insert(), row).inserted_primary_key
+    key = conn.execute(_BEGIN, row).inserted_primary_key
     return _load({"id": key[0] if key else 0, **row})
 
 
 def claim_next_batch(conn: Connection, entry: Load) -> bool:
     """Move the checkpoint on, unless another loader already has. This locks the load's row."""
-    mine = load.c.id == entry.id, load.c.status == "loading", load.c.batches == entry.batches
-    return conn.execute(load.update().where(*mine).values(batches=entry.batches + 1)).rowcount == 1
+    step = {"key": entry.id, "done": entry.batches, "batches": entry.batches + 1}
+    return conn.execute(_ADVANCE, step).rowcount == 1
 
 
 def save(conn: Connection, entry: Load, **more: Any) -> bool:
     """Write what a transaction changed about a load, unless someone has ended it."""
     names = ("draft", "ids_used", "recording_id", "first_at", "last_at")
     values = {name: getattr(entry, name) for name in names} | entry.counts | more
-    its = load.c.id == entry.id, load.c.status == "loading"
-    return conn.execute(load.update().where(*its), values).rowcount == 1
+    return conn.execute(_SAVE, {"key": entry.id, **values}).rowcount == 1
 
 
 def end(conn: Connection, status: str, *where: sa.ColumnElement[bool], **more: Any) -> int:
@@ -132,6 +148,11 @@ def add_terms(conn: Connection, dataset_id: int, terms: Mapping[float, str]) -> 
         new = sorted(set(some).difference(conn.scalars(sa.select(term.c.code).where(*where))))
         if rows := [{"dataset_id": dataset_id, "code": c, "text": terms[c]} for c in new]:
             conn.execute(term.insert(), rows)
+
+
+def _loads(result: sa.Result[Any]) -> list[Load]:
+    rows = sorted(result.mappings(), key=lambda row: row["revision"] or 0)
+    return [_load(dict(row)) for row in rows]
 
 
 def _load(row: dict[str, Any]) -> Load:

@@ -1,13 +1,15 @@
 """Loading many files: staged side by side, and published in the order given."""
 
 import sys
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import takewhile
+from itertools import groupby, takewhile
 from pathlib import Path
 from typing import Any
 
 from plantroom.etl import ledger
+from plantroom.etl.bundles import is_small, load_bundle
 from plantroom.etl.files import Paths, find_files, storable
 from plantroom.etl.ledger import Load, Overtaken
 from plantroom.etl.opening import OutOfTurn
@@ -68,12 +70,16 @@ def load_files(
     # The first file that fits sets the dataset up, and so it goes alone.
     for path in takewhile(lambda _: not run.any_loaded, files):
         run.finish(path, run.stage(path))
-    jobs = jobs or (-1 if remote else db.dialect.writers)
-    if jobs != 1 and len(rest := [path for path in files if path not in run.results]) > 1:
-        run.side_by_side(rest, jobs, remote)
-    for path in files:
-        if path not in run.results:
-            run.finish(path, run.stage(path))
+    jobs, rest = jobs or (-1 if remote else db.dialect.writers), files[len(run.results) :]
+    for small, stretch in groupby(rest, lambda path: not remote and is_small(path)):
+        some = list(stretch)
+        if small:
+            run.in_bundles(some)
+        elif jobs != 1 and len(some) > 1:
+            run.side_by_side(some, jobs, remote)
+        for path in some:
+            if path not in run.results:
+                run.finish(path, run.stage(path))
     # Such a file lacked the target, or had only new sensors, before the others came.
     for path in run.out_of_turn if run.any_loaded else ():
         run.finish(path, run.stage(path))
@@ -91,6 +97,15 @@ class _Run:
 
     def stage(self, path: Path) -> Staged:
         return _stage(self.db, path, self.request, self.meter.for_file(path))
+
+    def in_bundles(self, files: list[Path]) -> None:
+        waiting = deque(files)
+        while len(waiting) > 1:
+            results, alone = load_bundle(self.db, waiting, self.request)
+            for result in results:
+                self.finish(waiting.popleft(), result)
+            for path in [waiting.popleft() for _ in range(alone)]:
+                self.finish(path, self.stage(path))
 
     def side_by_side(self, files: list[Path], jobs: int, remote: bool) -> None:
         """Stop handing files out once two overlap, since each would then be staged twice."""

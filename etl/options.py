@@ -2,7 +2,7 @@
 
 import math
 import re
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal, Self
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
@@ -62,7 +62,7 @@ class FileOptions:
 
     def over(self, earlier: Self) -> Self:
         """Fill what was not given from an earlier load of the same bytes."""
-        return replace(earlier, **{k: v for k, v in asdict(self).items() if v is not None})
+        return replace(earlier, **{k: v for k, v in vars(self).items() if v is not None})
 
 
 def checked(request: LoadRequest) -> LoadRequest:

@@ -5,6 +5,7 @@ from pathlib import Path
 from sqlalchemy import Connection
 
 from plantroom.etl import ledger
+from plantroom.etl.files import storable
 from plantroom.etl.ledger import Load, Overtaken
 from plantroom.etl.logs import writer as logs
 from plantroom.etl.recordings import publishing as recordings
@@ -26,7 +27,7 @@ def publish(db: Database, path: Path, staged: Load, notices: list[str]) -> LoadR
         nonlocal tries
         tries += 1
         with db.write() as conn:
-            return _publish(conn, staged)
+            return _publish(conn, staged, notices)
 
     try:
         entry, more, untidy = db.retrying(attempt)
@@ -45,16 +46,18 @@ def publish(db: Database, path: Path, staged: Load, notices: list[str]) -> LoadR
         entry.recording_id,
         **entry.counts,
         problem=_problem(db, path, entry),
-        notices=(*notices, *(more or ())),
+        notices=tuple(more or notices),
     )
 
 
-def _publish(conn: Connection, staged: Load) -> tuple[Load, list[str] | None, bool]:
+def _publish(
+    conn: Connection, staged: Load, notices: list[str]
+) -> tuple[Load, list[str] | None, bool]:
     """Return the load, its notices (None if it was published already), and if rows are now dead."""
     name = staged.dataset
     lock_dataset(conn, name)
     dataset = find_dataset(conn, name)
-    same = ledger.find_loads(conn, load.c.dataset == name, load.c.sha256 == staged.sha256)
+    same = ledger.same_bytes(conn, name, staged.sha256)
     entry = next((each for each in same if each.id == staged.id), None)
     if entry and entry.status == "loaded":
         return entry, None, False
@@ -67,17 +70,19 @@ def _publish(conn: Connection, staged: Load) -> tuple[Load, list[str] | None, bo
     ) - shown:
         raise Overtaken
     kind = logs if dataset.kind == "chiller" else recordings
-    notices: list[str] = kind.publish(conn, dataset, entry, superseded)
+    notices = [*notices, *kind.publish(conn, dataset, entry, superseded)]
     if gone := sorted({each.id for each in superseded}):
         ledger.end(conn, "superseded", load.c.id.in_(gone), message=f"By load {entry.id}.")
         notices.append(f"It supersedes load {', '.join(map(str, gone))}.")
     done = {"running": None, "draft": None, "revision": dataset.revision, "finished_at": utc_now()}
-    if not ledger.save(conn, entry, status="loaded", **done):
+    if not ledger.save(
+        conn, entry, status="loaded", message=storable(" ".join(notices)) or None, **done
+    ):
         raise Overtaken
     # A killed load of this path's earlier content can never be resumed now.
     dead = [
         each.id
-        for each in ledger.find_loads(conn, load.c.dataset == name, load.c.status == "loading")
+        for each in ledger.unfinished(conn, name)
         if each.path == entry.path and each.id < entry.id
     ]
     if dead:

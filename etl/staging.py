@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Protocol
 
@@ -51,7 +51,7 @@ def stage(
     key = ledger.running_key(name, sha256, options, request.score_only)
     with db.read() as conn:
         dataset = find_dataset(conn, name)
-        same = ledger.find_loads(conn, load.c.dataset == name, load.c.sha256 == sha256)
+        same = ledger.same_bytes(conn, name, sha256)
     check_request(request, dataset)
     earlier = [each for each in same if each.status == "loaded"]
     for old in earlier:
@@ -74,7 +74,7 @@ def stage(
                 dataset=name,
                 path=storable(path.absolute()),
                 sha256=sha256,
-                options=asdict(used),
+                options=vars(used),
                 score_only=request.score_only,
                 running=key,
                 batch_size=request.batch_size,

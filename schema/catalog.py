@@ -1,9 +1,8 @@
 """Datasets and their columns, as the catalog describes them."""
 
-from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import sqlalchemy as sa
 from sqlalchemy import Connection
@@ -14,6 +13,16 @@ from plantroom.schema.tables import catalog as tables
 
 Kind = Literal["gearbox", "windows", "chiller", "table"]
 WINDOWS = "_windows"
+
+# Built once: a load of many small files runs these several times for each.
+_NAMED = tables.dataset.c.name == sa.bindparam("named")
+_FIND = sa.select(tables.dataset).where(_NAMED)
+_LOCK = tables.dataset.update().where(_NAMED).values(revision=tables.dataset.c.revision + 1)
+_COLUMNS = (
+    sa.select(*tables.dataset_column.c["position", "header", "name", "role", "is_text"])
+    .where(tables.dataset_column.c.dataset_id == sa.bindparam("key"), tables.dataset_column.c.shown)
+    .order_by("position")
+)
 
 
 @dataclass(frozen=True)
@@ -108,12 +117,14 @@ class Dataset:
 
 def list_datasets(conn: Connection) -> list[Dataset]:
     """Return every dataset, by name."""
-    return _datasets(conn, sa.true())
+    rows = conn.execute(sa.select(tables.dataset).order_by("name")).all()
+    return [_dataset(conn, row) for row in rows]
 
 
 def find_dataset(conn: Connection, name: str) -> Dataset | None:
     """Return a dataset, or None if there is none of that name."""
-    return next(iter(_datasets(conn, tables.dataset.c.name == column_key(name))), None)
+    row = conn.execute(_FIND, {"named": column_key(name)}).first()
+    return _dataset(conn, row) if row else None
 
 
 def get_dataset(conn: Connection, name: str) -> Dataset:
@@ -132,8 +143,7 @@ def lock_dataset(conn: Connection, name: str) -> None:
     An update is the one lock that holds across Galera nodes. MySQL takes its snapshot at the
     first read, so reads that follow see what the last publisher committed.
     """
-    row = tables.dataset
-    conn.execute(row.update().where(row.c.name == name).values(revision=row.c.revision + 1))
+    conn.execute(_LOCK, {"named": name})
 
 
 def count_rows(conn: Connection, dataset: Dataset) -> int:
@@ -150,15 +160,10 @@ def read_terms(conn: Connection, dataset: Dataset) -> dict[float, str]:
     return {float(code): text for code, text in rows}
 
 
-def _datasets(conn: Connection, where: sa.ColumnElement[bool]) -> list[Dataset]:
-    dataset, column = tables.dataset, tables.dataset_column
-    columns = defaultdict(list)
-    shown = sa.select(column).join(dataset).where(where, column.c.shown).order_by(column.c.position)
-    for owner, position, header, name, role, is_text, _ in conn.execute(shown):
-        columns[owner].append(Column(position, header, name, role, is_text))
-    return [
-        Dataset(key, name, kind, Settings(**settings), tuple(columns[key]), revision, built)
-        for key, name, kind, settings, revision, built in conn.execute(
-            sa.select(dataset).where(where).order_by(dataset.c.name)
-        )
-    ]
+def _dataset(conn: Connection, row: Sequence[Any]) -> Dataset:
+    key, name, kind, settings, revision, built = row
+    # Reading hundreds of columns again is only needed when they may have changed.
+    known = conn.info.setdefault("columns", {})
+    if built is None or known.get(key, (None,))[0] != built:
+        known[key] = built, tuple(Column(*each) for each in conn.execute(_COLUMNS, {"key": key}))
+    return Dataset(key, name, kind, Settings(**settings), known[key][1], revision, built)

@@ -66,7 +66,7 @@ def fetch(
                 raise MissingRows(f"Rows of {dataset.name} are missing. Run: plantroom db check")
             places = start + order[first:stop]
             values[places] = found
-            if times is not None:
+            if times is not None and stamps is not None:
                 times[places] = stamps
     return values, times
 

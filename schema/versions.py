@@ -25,7 +25,8 @@ def stored_version(conn: Connection) -> str | None:
     """Return the migration that a database is at, or None if it was never set up."""
     if not sa.inspect(conn).has_table(VERSION_TABLE):
         return None
-    return conn.scalar(sa.select(_version.c.version_num))
+    found: str | None = conn.scalar(sa.select(_version.c.version_num))
+    return found
 
 
 def ensure_current(db: Database) -> None:

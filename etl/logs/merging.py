@@ -25,7 +25,8 @@ class Collapsed:
 def compare(old: Floats, new: Floats) -> tuple[Mask, Mask]:
     """Say which new rows contradict the old, and which fill a gap in them."""
     given, held = ~np.isnan(new), ~np.isnan(old)
-    return (given & held & (old != new)).any(axis=1), (given & ~held).any(axis=1)
+    clashes, fills = given & held & (old != new), given & ~held
+    return np.asarray(clashes.any(axis=1)), np.asarray(fills.any(axis=1))
 
 
 def overlay(old: Floats, new: Floats) -> Floats:

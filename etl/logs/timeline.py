@@ -104,7 +104,7 @@ class Timeline:
 
     def _merge(self, group: list[Span], new: Incoming, rows: slice, outcome: Outcome) -> None:
         positions = [column.position for column in self.dataset.columns]
-        own = [positions.index(position) for position in new.positions]
+        own = np.searchsorted(positions, new.positions)
         times, values, ids, in_split, at = self._widened(group, new.times[rows])
         given, old = new.values[rows], values[np.ix_(at, own)]
         clashes, adds = compare(old, given)

@@ -15,6 +15,10 @@ from plantroom.schema.tables.catalog import recording, span
 
 #: A recording is indexed by a digest of this many rows, or of all if it has fewer.
 HEAD_ROWS = 8
+_ALIKE = sa.select(recording.c.id, recording.c.n_rows).where(
+    recording.c.dataset_id == sa.bindparam("key"),
+    recording.c.head.in_(sa.bindparam("digests", expanding=True)),
+)
 
 
 def heads(rows: Floats, positions: Sequence[int]) -> list[str]:
@@ -30,10 +34,7 @@ def heads(rows: Floats, positions: Sequence[int]) -> list[str]:
 
 def candidates(conn: Connection, dataset: Dataset, digests: Sequence[str]) -> list[list[int]]:
     """Return the id and length of each recording that starts as a file does."""
-    alike = recording.c.dataset_id == dataset.id, recording.c.head.in_(digests)
-    return sorted(
-        map(list, conn.execute(sa.select(recording.c.id, recording.c.n_rows).where(*alike)))
-    )
+    return sorted(map(list, conn.execute(_ALIKE, {"key": dataset.id, "digests": digests})))
 
 
 def shared_rows(

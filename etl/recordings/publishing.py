@@ -19,6 +19,16 @@ from plantroom.schema.tables.base import NAME_LENGTH
 from plantroom.schema.tables.catalog import recording, span
 from plantroom.schema.tables.loads import load
 
+_NAMES = sa.union_all(
+    *(
+        sa.select(recording.c.name).where(recording.c.dataset_id == sa.bindparam("key"), near)
+        for near in (
+            recording.c.name == sa.bindparam("first"),
+            recording.c.name.between(sa.bindparam("low"), sa.bindparam("high")),
+        )
+    )
+)
+
 
 def publish(conn: Connection, dataset: Dataset, entry: Load, superseded: list[Load]) -> list[str]:
     """Make a staged file visible, and return any notices. The dataset must be locked.
@@ -103,15 +113,9 @@ def _extent(loads: list[Load]) -> int:
 
 def _add(conn: Connection, members: list[Dataset], entry: Load) -> list[str]:
     dataset, stem = members[0], _stem(entry.path)
-    # Every numbered spelling sorts from the stem up to the character after its bracket.
-    near = recording.c.dataset_id == dataset.id, recording.c.name.between(stem, f"{stem} )")
-    taken = (
-        {stem}
-        if conn.scalar(sa.select(recording.c.id).where(near[0], recording.c.name == stem))
-        else set()
-    )
-    if taken:
-        taken.update(conn.scalars(sa.select(recording.c.name).where(*near)))
+    # The numbered spellings sort between the stem and the character after their bracket.
+    near = {"key": dataset.id, "first": stem, "low": f"{stem} (", "high": f"{stem} )"}
+    taken = set(conn.scalars(_NAMES, near))
     spellings = (stem if number == 1 else f"{stem} ({number})" for number in count(1))
     name, facts = next(s for s in spellings if s not in taken), _facts(dataset, [entry])
     row = {"dataset_id": dataset.id, "name": name, "head": entry.draft["heads"][-1], **facts}

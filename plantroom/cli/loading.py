@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from plantroom.etl.request import LoadResult
 
 COUNTS = ("loaded", "duplicates", "not_data", "rejected", "null_cells")
+MOST_NOTICES = 12
 yes_option = click.option("--yes", is_flag=True, help="Do not ask first.")
 
 
@@ -157,15 +158,25 @@ def _load(
         print_json(results)
     else:
         _print_results(results)
-    for result in results:
-        for notice in result.notices:
-            note(notice if notice.startswith(result.file.name) else f"{result.file.name}: {notice}")
-        if result.problem:
-            note(result.problem)
+    _print_notices(results)
+    for problem in filter(None, (result.problem for result in results)):
+        note(problem)
     if any(result.status != "refused" for result in results):
         next_step(f"{then} {results[0].dataset}")
     if any(result.problem for result in results):
         sys.exit(Exit.REFUSED)
+
+
+def _print_notices(results: list[LoadResult]) -> None:
+    lines = [
+        notice if notice.startswith(result.file.name) else f"{result.file.name}: {notice}"
+        for result in results
+        for notice in result.notices
+    ]
+    for line in lines[:MOST_NOTICES]:
+        note(line)
+    if len(lines) > MOST_NOTICES:
+        note(f"{len(lines) - MOST_NOTICES:,} more notices are in view load_history.")
 
 
 def _print_results(results: list[LoadResult]) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 from enum import IntEnum
 from typing import TYPE_CHECKING, Any
 
@@ -67,6 +68,8 @@ class Commands(click.Group):
         return list(self.commands)
 
     def invoke(self, ctx: click.Context) -> Any:
+        # Importing the libraries makes many objects and little garbage.
+        gc.set_threshold(100_000)
         try:
             return super().invoke(ctx)
         except (click.ClickException, click.exceptions.Exit, BrokenPipeError):

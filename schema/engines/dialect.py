@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     Integers = NDArray[np.int64]
 
 
-def run_sql(conn: Connection, sql: str) -> CursorResult[Any]:
+def run_sql(conn: Connection, sql: str) -> CursorResult[*tuple[Any, ...]]:
     """Run SQL text as it stands: neither ``%`` nor ``:`` marks a parameter."""
     return conn.exec_driver_sql(sql, execution_options={"no_parameters": True})
 

@@ -117,7 +117,7 @@ class SQLite(Dialect):
             cells.append("strftime('%s', substr(ts, 1, 19)) * 1000000 + substr(ts, 21)")
         sql = f"SELECT {', '.join(cells)} FROM {table} WHERE {where} ORDER BY id"
         pack = struct.Struct(f"{len(columns)}d{'q' if timed else ''}").pack
-        packed = bytearray().join(starmap(pack, run_sql(conn, sql).cursor))
+        packed = bytearray().join(starmap(pack, cast(sqlite3.Cursor, run_sql(conn, sql).cursor)))
         matrix = np.frombuffer(packed).reshape(-1, len(cells))
         values = matrix[:, : len(columns)]
         values[np.isinf(values)] = np.nan

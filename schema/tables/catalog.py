@@ -38,7 +38,8 @@ dataset = fixed_table(
     sa.Column("settings", sa.JSON, nullable=False),
     # Raised by every change to what is published. Updating it is also the publishers' lock.
     sa.Column("revision", sa.BigInteger, nullable=False),
-    # A digest of the columns that the table and views were last built from.
+    # A digest of the columns that the table and views were built from. Whatever changes the
+    # columns clears it in the same transaction.
     sa.Column("built", sa.String(64)),
 )
 

@@ -9,8 +9,8 @@ revision = "0001"
 down_revision = None
 
 
-def _create(name: str, *parts: sa.schema.SchemaItem, serial: bool = False) -> None:
-    op.create_table(name, *parts, if_not_exists=True, sqlite_autoincrement=serial, **TABLE_OPTIONS)
+def _create(name: str, *parts: sa.schema.SchemaItem, **options: bool) -> None:
+    op.create_table(name, *parts, if_not_exists=True, **TABLE_OPTIONS | options)
 
 
 def upgrade() -> None:
@@ -24,7 +24,7 @@ def upgrade() -> None:
         sa.Column("built", sa.String(length=64), nullable=True),
         sa.PrimaryKeyConstraint("id"),
         sa.UniqueConstraint("name", name="uq_dataset_name"),
-        serial=True,
+        sqlite_autoincrement=True,
     )
     _create(
         "file_load",
@@ -57,7 +57,7 @@ def upgrade() -> None:
         sa.UniqueConstraint("dataset", "sha256", "id", name="uq_file_load_dataset_sha256_id"),
         sa.UniqueConstraint("dataset", "status", "id", name="uq_file_load_dataset_status_id"),
         sa.UniqueConstraint("running", name="uq_file_load_running"),
-        serial=True,
+        sqlite_autoincrement=True,
     )
     _create(
         "job",
@@ -67,7 +67,7 @@ def upgrade() -> None:
         sa.Column("path", LongText(), nullable=False),
         sa.PrimaryKeyConstraint("id"),
         sa.UniqueConstraint("digest", name="uq_job_digest"),
-        serial=True,
+        sqlite_autoincrement=True,
     )
     _create(
         "parameter",
@@ -243,7 +243,7 @@ def upgrade() -> None:
         ),
         sa.PrimaryKeyConstraint("id"),
         sa.UniqueConstraint("job_id", "id", name="uq_job_run_job_id_id"),
-        serial=True,
+        sqlite_autoincrement=True,
     )
     _create(
         "recording",
@@ -262,7 +262,7 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id"),
         sa.UniqueConstraint("dataset_id", "head", "id", name="uq_recording_dataset_id_head_id"),
         sa.UniqueConstraint("dataset_id", "name", name="uq_recording_dataset_id_name"),
-        serial=True,
+        sqlite_autoincrement=True,
     )
     _create(
         "run",
@@ -304,7 +304,7 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id"),
         sa.UniqueConstraint("dataset_id", "id", name="uq_run_dataset_id_id"),
         sa.UniqueConstraint("token", name="uq_run_token"),
-        serial=True,
+        sqlite_autoincrement=True,
     )
     _create(
         "scored_row",
@@ -402,7 +402,7 @@ def upgrade() -> None:
             "run_id",
             name="uq_recording_verdict_recording_id_machine_run_id",
         ),
-        serial=True,
+        sqlite_autoincrement=True,
     )
     _create(
         "run_class",
