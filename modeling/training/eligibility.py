@@ -18,6 +18,7 @@ from plantroom.schema.stored_rows import Floats
 
 MOST_TERMS = 20
 MOST_MISSING = 0.5
+RESTATES = "restates the target"
 
 
 @dataclass(frozen=True)
@@ -126,4 +127,4 @@ def _restating(split: Split, usable: NDArray[np.bool_], target: Floats) -> dict[
         [columns[place].header for place in places],
         target=split.dataset.targets[0].header,
     )
-    return {columns[places[f.index]].name: f"restates the target: {f.reason}" for f in found}
+    return {columns[places[f.index]].name: f"{RESTATES}: {f.reason}" for f in found}

@@ -1,8 +1,8 @@
 """A split, cleaned and laid out as the matrices that models learn from and are scored on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +13,7 @@ from plantroom.modeling.models.scaling import Scaling
 from plantroom.modeling.runs.record import Ranking
 from plantroom.modeling.training.cleaning import target_limits
 from plantroom.modeling.training.eligibility import Eligible, eligible_inputs
-from plantroom.modeling.training.fits import Holdout
+from plantroom.modeling.training.fits import Holdout, gaps
 from plantroom.modeling.training.options import ColumnChoice
 from plantroom.modeling.training.sampling import spread
 from plantroom.schema.catalog import Dataset
@@ -40,6 +40,19 @@ class Side:
 
     def __len__(self) -> int:
         return len(self.target)
+
+    def at(self, positions: Integers) -> tuple[Floats, NDArray[Any]]:
+        """Return the inputs and targets of some usable rows."""
+        return self.matrix[positions], self.target[positions]
+
+    def without(self, reason: str, unwanted: Mask) -> Self:
+        """Leave out some more of the usable rows, and count them."""
+        if not unwanted.any():
+            return self
+        usable = self.usable.copy()
+        usable[self.usable] = kept = ~unwanted
+        left_out = self.left_out | {reason: int(unwanted.sum())}
+        return type(self)(self.rows, usable, self.matrix[kept], self.target[kept], left_out)
 
     def fifths(self, positions: Integers) -> Integers:
         """Tell in which fifth some usable rows lie: of their recording, their class or the log."""
@@ -85,10 +98,16 @@ class Examples:
 
     def holdout(self, fit_rows: Integers, test_rows: Integers, scaled: bool = True) -> Holdout:
         """Return some training rows to fit and some test rows to score."""
-        x_fit, x_score = self.train.matrix[fit_rows], self.test.matrix[test_rows]
-        if scaled:
-            x_fit, x_score = self.scaling.apply(x_fit), self.scaling.apply(x_score)
-        return Holdout(x_fit, self.train.target[fit_rows], x_score, self.test.target[test_rows])
+        fit, rest = self.train.at(fit_rows), self.test.at(test_rows)
+        return Holdout.scaled(self.scaling, fit, rest) if scaled else Holdout(*fit, *rest)
+
+    def without_gaps(self, columns: tuple[int, ...]) -> Self:
+        """Leave out the rows that lack one of some inputs, as :func:`gaps` has it."""
+        train, test = (
+            side.without("missing input", gaps(np.isnan(side.matrix).take(columns, axis=1)))
+            for side in (self.train, self.test)
+        )
+        return replace(self, train=train, test=test)
 
     def ranked(self, method: str, weights: Floats, chosen: tuple[int, ...]) -> list[Ranking]:
         """List the inputs by falling weight."""
@@ -149,13 +168,13 @@ def _side(
     matrix, target = input_matrix(inputs, rows), _target(rows, labels)
     faults = {} if limits is None else limits.faults(target)
     usable = np.ones(len(rows), np.bool_) if limits is None else limits.usable(target)
-    if np.isnan(matrix[:, 0]).any():
-        sensors = [not each.is_load for each in inputs]
-        faults["no input"] = usable & np.isnan(matrix).all(axis=1, where=sensors)
-        usable = usable & ~faults["no input"]
     if not usable.all():
         matrix, target = matrix[usable], target[usable]
-    return Side(rows, usable, matrix, target, _counts(faults))
+    side = Side(rows, usable, matrix, target, _counts(faults))
+    if not np.isnan(matrix[:, 0]).any():
+        return side
+    sensors = [not each.is_load for each in inputs]
+    return side.without("no input", np.asarray(np.isnan(matrix).all(axis=1, where=sensors)))
 
 
 def _counts(faults: dict[str, Mask]) -> dict[str, int]:

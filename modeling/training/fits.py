@@ -9,6 +9,7 @@ import numpy as np
 from joblib import Parallel, delayed
 from numpy.typing import NDArray
 
+from plantroom.modeling.models.scaling import Scaling
 from plantroom.modeling.training.metrics import score
 from plantroom.modeling.training.options import KernelChoice, Progress, TreeChoice
 from plantroom.modeling.trees import Tree
@@ -23,11 +24,32 @@ class Holdout:
     y_fit: NDArray[Any]
     x_score: Floats
     y_score: NDArray[Any]
+    #: Which cells of ``x_fit`` were missing and have been filled, if the target is a number.
+    filled: NDArray[np.bool_] | None = None
+
+    @classmethod
+    def scaled(
+        cls, scaling: Scaling, fit: tuple[Floats, NDArray[Any]], rest: tuple[Floats, NDArray[Any]]
+    ) -> Self:
+        """Make one for a kernel, from raw matrices and their targets."""
+        filled = np.isnan(fit[0]) if fit[1].dtype.kind == "f" else None
+        return cls(scaling.apply(fit[0]), fit[1], scaling.apply(rest[0]), rest[1], filled)
 
     def take(self, columns: Sequence[int]) -> Self:
-        """Keep some of the columns."""
+        """Keep some of the columns. Every row is still scored, so that any two sets compare."""
         x_fit, x_score = (x.take(columns, axis=1) for x in (self.x_fit, self.x_score))
-        return replace(self, x_fit=x_fit, x_score=x_score)
+        rows = slice(None) if self.filled is None else ~gaps(self.filled.take(columns, axis=1))
+        return type(self)(x_fit[rows], self.y_fit[rows], x_score, self.y_score)
+
+
+def gaps(missing: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """Mark the rows that a regression does better without: those that lack an input.
+
+    Filled with a median, they would teach it that any target can occur there. If they are most
+    of the rows, it cannot spare them, and none is marked.
+    """
+    rows = np.asarray(missing.any(axis=1))
+    return rows & (rows.mean() <= 0.5)
 
 
 @dataclass(frozen=True, eq=False)

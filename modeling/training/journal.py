@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from plantroom.modeling.models.scaling import Scaling
 from plantroom.modeling.runs.record import Run
 from plantroom.modeling.runs.storing import Predictions
-from plantroom.modeling.training.eligibility import resolve
+from plantroom.modeling.training.eligibility import RESTATES, resolve
 from plantroom.modeling.training.examples import Examples, has_classes, prepare
 from plantroom.modeling.training.metrics import class_metrics, number_metrics, ridge_predictions
 from plantroom.modeling.training.options import ColumnChoice
@@ -183,6 +183,12 @@ def _caveats(examples: Examples) -> Iterator[str]:
                 f"To bound memory, an even sample of {len(rows):,} of the {rows.available:,} "
                 f"{side} rows was read."
             )
+    reasons = [reason for reason in examples.excluded.values() if reason.startswith(RESTATES)]
+    if len(set(reasons)) < len(reasons):
+        yield (
+            "Where two columns together restate the target, both are left out, though one may be "
+            "a true input. Bring that one back with --keep COL."
+        )
     if unseen := examples.labels[len(examples.classes) :]:
         yield f"No training row has the class {', '.join(unseen)}, so its test rows count as wrong."
     if (spikes := examples.test.left_out.get("spike", 0)) > _MANY_SPIKES * len(split.test):

@@ -139,7 +139,9 @@ def _pca_points(
     centre = holdout.x_fit.mean(axis=0)
     centred = holdout.x_fit - centre
     axes = np.linalg.eigh(centred.T @ centred)[1][:, ::-1][:, :most]
-    rotated = replace(holdout, x_fit=centred @ axes, x_score=(holdout.x_score - centre) @ axes)
+    rotated = Holdout(
+        centred @ axes, holdout.y_fit, (holdout.x_score - centre) @ axes, holdout.y_score
+    )
     seconds = time.perf_counter() - start
     subsets = [tuple(range(d)) for d in range(1, axes.shape[1] + 1)]
     return [

@@ -70,11 +70,12 @@ def train(
         fitted = _tree(journal, examples, tree_choice)
     else:
         fitted = _machine(journal, examples, features, kernel_choice, tune, Pool(jobs, progress))
-    return _finish(db, journal, examples, method, fitted)
+    return _finish(db, journal, method, fitted)
 
 
 @dataclass(frozen=True)
 class _Fitted:
+    examples: Examples
     predictor: Predictor
     #: The eligible inputs that it takes, and the findings for its run.
     columns: tuple[int, ...]
@@ -93,7 +94,9 @@ def _tree(journal: Journal, examples: Examples, choice: TreeChoice) -> _Fitted:
     }
     columns = tuple(range(len(examples.inputs)))
     gains = examples.ranked("gain", gain_shares(tree), tuple(tree.used_columns))
-    return _Fitted(tree, columns, {"features": examples.headers(columns), "rankings": gains})
+    return _Fitted(
+        examples, tree, columns, {"features": examples.headers(columns), "rankings": gains}
+    )
 
 
 def _select(
@@ -134,6 +137,8 @@ def _machine(
         with journal.fitting("tune"):
             choice, findings["trials"] = tune(holdout, choice, pool.share(0.3, 0.9))
     scaling = examples.scaling.take(columns)
+    if not examples.classes:
+        examples = examples.without_gaps(columns)
     with journal.fitting("fit"):
         points = scaling.apply(_take(examples.train.matrix, columns))
         estimator, units = fit_kernel(points, examples.train.target, choice)
@@ -143,7 +148,8 @@ def _machine(
             "With so many rows the solver is approximate: every row is fitted, through "
             f"{len(estimator.machine_.centres):,} Nyström landmarks."
         )
-    return _Fitted(KernelPredictor(scaling, estimator.machine_, *units.tolist()), columns, findings)
+    predictor = KernelPredictor(scaling, estimator.machine_, *units.tolist())
+    return _Fitted(examples, predictor, columns, findings)
 
 
 def _settings(estimator: Any) -> dict[str, Any]:
@@ -157,10 +163,8 @@ def _settings(estimator: Any) -> dict[str, Any]:
     return settings if estimator.machine_.n_classes else settings | {"epsilon": estimator.epsilon}
 
 
-def _finish(
-    db: Database, journal: Journal, examples: Examples, method: Method, fitted: _Fitted
-) -> Run:
-    split = examples.split
+def _finish(db: Database, journal: Journal, method: Method, fitted: _Fitted) -> Run:
+    examples, split = fitted.examples, fitted.examples.split
     model = Model(
         method=method,
         dataset=split.dataset.name,

@@ -15,9 +15,8 @@ def validation_holdout(examples: Examples) -> Holdout:
     """Hold out the last fifth of the training rows: of each recording, each class or the log."""
     train = examples.train
     rows = spread(len(train), SEARCH_ROWS)
-    points, target = examples.scaling.apply(train.matrix[rows]), train.target[rows]
     last = train.fifths(rows) == 4
-    return Holdout(points[~last], target[~last], points[last], target[last])
+    return Holdout.scaled(examples.scaling, train.at(rows[~last]), train.at(rows[last]))
 
 
 def can_validate(holdout: Holdout) -> bool:

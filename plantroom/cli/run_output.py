@@ -62,25 +62,24 @@ def _print_heading(run: Run) -> None:
     title = f"Run {run.run_id}: {what} for {run.target} on {run.trained_on}{current}"
     click.secho(printable(title), bold=True)
     _line("Split", run.split.describe())
-    _line(
-        "Rows",
-        f"{run.n_train:,} training, {run.n_test:,} test, from {len(run.load_ids):,} files".replace(
-            " 1 files", " 1 file"
-        ),
-    )
-    for side, counts in sorted(run.left_out.items(), reverse=True):
-        if counts:
-            reasons = ", ".join(f"{reason} {count:,}" for reason, count in sorted(counts.items()))
-            _line("Left out", f"{side} rows: {reasons}")
-    for header, reason in run.excluded.items():
-        if not run.settings.get("only") or reason != "not among the columns asked for":
-            _line("Excluded", f"{header}: {reason}")
+    files = f"{len(run.load_ids):,} file{'s' * (len(run.load_ids) != 1)}"
+    _line("Rows", f"{run.n_train:,} training, {run.n_test:,} test, from {files}")
+    _print_omissions(run)
     if run.command != "study":
         _line("Inputs", _names(run.features))
     shown = {name: run.settings.get(name) for name in _SHOWN_SETTINGS}
     if settings := [f"{k} {_setting(v)}" for k, v in shown.items() if v is not None]:
         _line("Settings", ", ".join(settings))
     _line("Time", f"{run.timings['total']:.1f} s")
+
+
+def _print_omissions(run: Run) -> None:
+    for side, name in ("train", "training"), ("test", "test"):
+        if counts := sorted(run.left_out[side].items()):
+            _line("Left out", f"{name} rows: {', '.join(f'{why} {n:,}' for why, n in counts)}")
+    for reason in sorted(set(run.excluded.values())):
+        headers = [header for header, why in run.excluded.items() if why == reason]
+        _line("Excluded", f"{_names(headers)}: {reason}")
 
 
 def _print_errors(run: Run) -> None:
@@ -154,21 +153,22 @@ def _print_study(run: Run) -> None:
             for m in methods
         ),
     )
+    _print_recommendation(run, name)
+
+
+def _print_recommendation(run: Run, score_name: str) -> None:
     recommended, baseline = run.settings["recommended"], run.metrics["baseline"]
     test, trivial = (_score(run.method, m[run.score_name]) for m in (run.metrics, baseline))
     click.echo(
         f"\nRecommended on validation rows: {recommended['method']} with d = {recommended['d']}. "
-        f"Test {name} {test} ({baseline['name']} baseline {trivial})"
+        f"Test {score_name} {test} ({baseline['name']} baseline {trivial})"
     )
-    stability = [each for each in run.rankings if each.method == "stability" and each.weight]
-    stability += [
-        r for r in run.rankings if r.method == "stability" and r.selected and not r.weight
-    ]
+    shown = [r for r in run.rankings if r.method == "stability" and (r.selected or r.weight)]
     _table(
         ["sensor", "recommended", "blocks of time that choose it"],
         (
             [each.feature, "yes" * each.selected, f"{each.weight:.0%}"]
-            for each in sorted(stability, key=lambda each: not each.selected)
+            for each in sorted(shown, key=lambda each: not each.selected)
         ),
     )
 

@@ -5,11 +5,11 @@ from plantroom.schema.engines import Dialect
 _CURRENT = "(SELECT MAX(q.turn) FROM run_promotion q WHERE q.dataset_id = r.dataset_id)"
 
 
-def _findings(table: str, columns: str, joins: str = "") -> str:
+def _findings(table: str, columns: str, rest: str = "") -> str:
     return f"""
         SELECT f.run_id, d.name AS dataset, {columns}
         FROM {table} f JOIN run r ON r.id = f.run_id JOIN dataset d ON d.id = r.dataset_id
-        {joins}"""
+        {rest}"""
 
 
 def _labels(join: str) -> str:
@@ -52,6 +52,12 @@ def views(dialect: Dialect) -> dict[str, str]:
         "study_curve": _findings(
             "run_study_point",
             "f.method, f.d, f.r2, f.accuracy, f.validation_score, f.seconds, f.best, f.features",
+            "WHERE r.command = 'study'",
+        ),
+        "selection_trial": _findings(
+            "run_study_point",
+            "f.d, f.validation_score, f.seconds, f.best AS chosen, f.features",
+            "WHERE r.command = 'train'",
         ),
         "learning_curve": _findings(
             "run_curve_point", "r.method, r.trained_on, f.variant, f.n_train, f.accuracy, f.seconds"
