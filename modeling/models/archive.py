@@ -16,6 +16,8 @@ from plantroom.schema.errors import PlantroomError
 
 FORMAT = 1
 _DOCUMENT = "model.json"
+# zipfile raises the last two when a header's lengths or flags are wrong.
+_DAMAGE = zipfile.BadZipFile, KeyError, TypeError, ValueError, EOFError, RuntimeError
 
 
 def to_bytes(model: Model) -> bytes:
@@ -54,7 +56,7 @@ def from_bytes(content: bytes, run_id: int | None = None) -> Model:
                     f"{FORMAT}. Install a newer plantroom."
                 )
             return _model(document, archive, run_id)
-    except (zipfile.BadZipFile, KeyError, TypeError, ValueError) as error:
+    except _DAMAGE as error:
         raise PlantroomError(f"{place} is damaged ({error}). Train it again.") from None
 
 

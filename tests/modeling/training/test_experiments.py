@@ -1,0 +1,115 @@
+import numpy as np
+import pytest
+from sklearn.decomposition import PCA
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import MinMaxScaler
+from sklearn.svm import SVR
+
+from plantroom.modeling import curve, get_run, promote, study, train
+from plantroom.modeling.training import fits
+from plantroom.schema import connect, get_split
+from plantroom.schema.errors import PlantroomError, UsageError
+from tests.modeling.samples import class_frame, load_frame, load_log, log_frame, query
+
+
+@pytest.fixture(scope="module")
+def db(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("experiments")
+    with connect(folder / "test.db") as db:
+        frame = log_frame()
+        load_log(db, folder, frame.assign(Amps=frame["kW"] * 1.6))
+        load_frame(db, folder, class_frame())
+        yield db
+
+
+@pytest.fixture(scope="module")
+def run(db):
+    return study(db, "chiller", jobs=2)
+
+
+def test_a_study_has_every_method_at_every_d(db, run):
+    methods = ("relieff-mrmr", "relieff", "mrmr", "pca")
+    expected = [(method, d) for method in methods for d in range(1, 6)] + [("all", 5)]
+    assert [(point.method, point.d) for point in run.points] == expected
+    stored = query(db, f"SELECT method, d, r2 FROM study_curve WHERE run_id = {run.run_id}")
+    assert sorted(stored) == sorted((p.method, p.d, p.r2) for p in run.points)
+    assert get_run(db, run.run_id) == run
+
+
+def test_a_study_recommends_the_planted_sensors_and_not_the_restatement(run):
+    assert run.features == ["Load", "Lift"]
+    assert list(run.excluded) == ["Amps"]
+    stability = {r.feature: r.weight for r in run.rankings if r.method == "stability"}
+    assert stability["Load"] == 1 and sum(stability.values()) == pytest.approx(2)
+
+
+def test_every_point_scores_as_scikit_learn_does(run):
+    frame = log_frame()
+    target = (frame["kW"] - frame["kW"][:420].mean()) / frame["kW"][:420].std(ddof=0)
+    for point in run.points:
+        columns = frame[point.features or frame.columns[1:-1]]
+        steps = [MinMaxScaler(), *[PCA(point.d)] * (point.method == "pca"), SVR()]
+        peer = make_pipeline(*steps).fit(columns[:420], target[:420])
+        assert point.r2 == pytest.approx(peer.score(columns[420:], target[420:]), abs=0.002)
+
+
+def test_the_summary_gives_each_curves_peak_and_mean(run):
+    for summary in run.metrics["methods"]:
+        scores = {p.d: p.r2 for p in run.points if p.method == summary["method"]}
+        assert summary["best_d"] == max(scores, key=scores.get)
+        assert summary["mean"] == pytest.approx(np.mean([*scores.values()]))
+
+
+def test_training_on_the_recommendation_gives_its_score(db, run):
+    assert train(db, "svr", "chiller", only=run.features).metrics["r2"] == run.metrics["r2"]
+
+
+def test_results_do_not_depend_on_the_number_of_cores(db, run):
+    alone = study(db, "chiller", jobs=1)
+    assert [(p.r2, p.features) for p in alone.points] == [(p.r2, p.features) for p in run.points]
+
+
+def test_equal_sets_of_columns_are_fitted_once(db, monkeypatch):
+    fitted, attempt = [], fits.attempt
+
+    def counted(holdout, choice):
+        fitted.append(holdout.x_fit.tobytes())
+        return attempt(holdout, choice)
+
+    monkeypatch.setattr(fits, "attempt", counted)
+    study(db, "chiller")
+    assert len(fitted) == len(set(fitted)) > 10
+
+
+def test_a_study_of_classes_reports_accuracy(db):
+    run = study(db, "parts", max_features=1)
+    assert run.features == ["width"]
+    assert (run.points[0].accuracy, run.points[0].r2) == (1, None)
+
+
+def test_a_study_leaves_no_model(db, run):
+    with pytest.raises(PlantroomError, match="leaves no model"):
+        promote(db, run.run_id)
+
+
+def test_a_curve_compares_eadc_with_rounding_and_leaves_the_split(db):
+    before, shares = get_split(db), []
+    run = curve(db, "id3", "parts", sizes=[6, 50, 10**6], precision=30, progress=shares.append)
+    found = {(point.variant, point.n_train): point.accuracy for point in run.curve}
+    assert list(found) == [(v, n) for v in ("eadc", "rounding") for n in (6, 50, run.n_train)]
+    # So coarse a step cannot tell small from medium.
+    assert found["rounding", run.n_train] < found["eadc", run.n_train] == 1
+    assert any("stops there" in note for note in run.notes)
+    assert get_split(db) == before and shares == sorted(shares) and shares[-1] == 1
+    assert len(query(db, f"SELECT * FROM learning_curve WHERE run_id = {run.run_id}")) == 6
+
+
+def test_a_curve_ends_at_the_score_of_the_full_model(db):
+    run, full = curve(db, "svm", "parts", C=0.01), train(db, "svm", "parts", C=0.01)
+    assert [point.n_train for point in run.curve] == [30, 100, full.n_train]
+    assert run.curve[-1].accuracy == full.metrics["accuracy"] < 1
+
+
+def test_impossible_sizes_are_refused(db):
+    with pytest.raises(UsageError, match="--sizes"):
+        curve(db, "svm", "parts", sizes=[100, 0])
