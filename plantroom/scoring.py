@@ -65,7 +65,7 @@ def diagnose(
     )
     loads = load_files(db, paths, request, progress=_part(progress, 0.0))
     subjects = [
-        Subject(each.recording_id, _named(each.file), machine, load_pct)
+        Subject(each.recording_id, _named(each.file), machine, load_pct, each.load_id)
         for each in loads
         if each.recording_id is not None
     ]

@@ -28,6 +28,8 @@ class Subject:
     file: str | None = None
     machine: str | None = None
     load_pct: float | None = None
+    #: Judge only what this load's file holds, which may be the start of a longer recording.
+    load_id: int | None = None
 
 
 @dataclass(frozen=True)
@@ -98,7 +100,9 @@ def _waiting(conn: Connection, gearbox: Dataset) -> list[int | Subject]:
 def _diagnose(conn: Connection, examiner: Examiner, subject: Subject) -> tuple[Diagnosis, int]:
     stored = _recording(conn, examiner.gearbox, subject.recording_id)
     load_pct = stored.load_pct if subject.load_pct is None else subject.load_pct
-    evidence, ballot = examiner.evidence(stored.id, load_pct)
+    last = conn.scalar(sa.select(load.c.last_at).where(load.c.id == subject.load_id))
+    n_samples = stored.n_rows if last is None else min(last + 1, stored.n_rows)
+    evidence, ballot = examiner.evidence(stored.id, load_pct, n_samples)
     judgement = judge(evidence, examiner.trust)
     seen = "; the model trained on this recording" if ballot.trained.any() else ""
     result = Diagnosis(
@@ -132,9 +136,10 @@ def _file_of(conn: Connection, gearbox: Dataset, stored: sa.Row[Any]) -> str:
 
 
 def _store(db: Database, gearbox: Dataset, result: Diagnosis, n_rows: int) -> None:
-    """One model has one verdict on a recording of a machine. Other models' verdicts stay."""
+    """One model has one verdict on the same samples of a machine. Other models' verdicts stay."""
     record = asdict(result) | {"n_rows": n_rows, "diagnosed_at": utc_now()}
-    same = [verdict.c[name] == record[name] for name in ("recording_id", "machine", "run_id")]
+    key = "recording_id", "machine", "run_id", "n_rows"
+    same = [verdict.c[name] == record[name] for name in key]
 
     def write() -> None:
         with db.write() as conn:

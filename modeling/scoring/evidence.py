@@ -33,22 +33,26 @@ class Examiner:
         self._windows = get_dataset(conn, self.gearbox.name + WINDOWS)
         self._window = self.gearbox.settings.window or 1
 
-    def evidence(self, recording_id: int, load_pct: float | None) -> tuple[Evidence, Ballot]:
-        """Measure a recording that was taken at some load."""
+    def evidence(
+        self, recording_id: int, load_pct: float | None, n_samples: int
+    ) -> tuple[Evidence, Ballot]:
+        """Measure the first samples of a recording that was taken at some load."""
         windows = read_rows(self._conn, self._windows, recording_id=recording_id)
         ballot = self.ballot(recording_id, load_pct, windows)
         columns = [each for each in self.gearbox.columns if each.name in self.trust.channels]
-        rails, n_samples = {name: Rails() for name in self.trust.channels}, 0
+        rails, n_windows = (
+            {name: Rails() for name in self.trust.channels},
+            n_samples // self._window,
+        )
         for rows in iter_rows(self._conn, self.gearbox, columns=columns, recording_id=recording_id):
-            n_samples += len(rows)
-            for column, samples in zip(columns, rows.values.T, strict=True):
+            for column, samples in zip(columns, rows.values[rows.at < n_samples].T, strict=True):
                 rails[column.name].add(samples)
         titles = {c.name: f"{c.name} ({c.header})" for c in columns if c.header != c.name}
         return Evidence(
             n_samples=n_samples,
             window=self._window,
-            windows=by_channel(windows, self.trust.channels),
-            votes=ballot.votes,
+            windows=by_channel(windows, self.trust.channels)[:n_windows],
+            votes=ballot.votes[:n_windows],
             classes=self.model.classes,
             names=[titles.get(name, name) for name in rails],
             clipped=[each.clipped_share() for each in rails.values()],

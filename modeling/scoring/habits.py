@@ -9,15 +9,13 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from plantroom.schema.stored_rows import Floats
+from plantroom.schema.stored_rows import Floats, Integers
 
 #: A hold is frozen from this many times the sensor's own long (90th percentile) hold on.
 HOLD_FACTOR = 10
 LEAST_HOLD_ROWS = 12
 #: Without a model, a reading is out of range this many widths beyond the middle 90%.
 FENCE = 2.0
-#: The machine is off under this share of the target's 95th percentile.
-OFF_SHARE = 0.05
 
 _LEAST_CHANGES = 10
 _SWITCH_VALUES = 5
@@ -37,12 +35,6 @@ class Habits:
     high: float | None = None
 
 
-def off_limit(target: Floats) -> float | None:
-    """Return the reading under which the machine is off."""
-    present = target[~np.isnan(target)]
-    return OFF_SHARE * float(np.quantile(present, 0.95)) if len(present) else None
-
-
 def learn_habits(name: str, readings: Floats) -> Habits:
     """Study a sensor's readings in time order, from rows in which the machine ran."""
     present = readings[~np.isnan(readings)]
@@ -60,7 +52,7 @@ def learn_habits(name: str, readings: Floats) -> Habits:
     )
 
 
-def _moves_in_steps(values: Floats, holds: np.ndarray) -> bool:
+def _moves_in_steps(values: Floats, holds: Integers) -> bool:
     """Whether it is a constant, a switch, or a setting with a few values that it keeps to."""
     distinct = len(np.unique(values))
     if len(values) < _LEAST_CHANGES or distinct <= _SWITCH_VALUES:

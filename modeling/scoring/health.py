@@ -11,12 +11,13 @@ import sqlalchemy as sa
 from sqlalchemy import Connection
 
 from plantroom.modeling.runs.models import current_run_id, lock_models, read_model
-from plantroom.modeling.scoring.habits import Habits, learn_habits, off_limit
+from plantroom.modeling.scoring.habits import Habits, learn_habits
 from plantroom.modeling.scoring.layout import VALUES_AT_ONCE, Layout
 from plantroom.modeling.scoring.metering import get_log
 from plantroom.modeling.scoring.records import read_view
 from plantroom.modeling.scoring.stretches import Mask, Scanner, Stretch
 from plantroom.modeling.scoring.timeline import Periods
+from plantroom.modeling.training.cleaning import target_limits
 from plantroom.modeling.trust.ranges import trusted_range
 from plantroom.schema.catalog import Column, Dataset
 from plantroom.schema.database import Database
@@ -138,7 +139,7 @@ def _resumed(stored: sa.Row[Any], layout: Layout, run_id: int | None) -> _Scan |
 def _begun(conn: Connection, layout: Layout, run_id: int | None) -> _Scan:
     dataset = layout.dataset
     values, step = _sample(layout)
-    off = off_limit(_target(dataset, values))
+    off = target_limits(_target(dataset, values), is_power=True).off
     running = values[_running(dataset, values, off)]
     habits = {
         column.position: Habits() if column.is_text else learn_habits(column.name, readings)

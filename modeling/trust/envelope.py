@@ -17,7 +17,7 @@ from plantroom.schema.stored_rows import Floats
 
 #: Five standard deviations of a single window.
 LEAST_LIMIT = 25.0
-#: A channel this many times quieter than any class's is dead.
+#: A channel this many times quieter than any class's quiet windows is dead.
 DEAD_FACTOR = 20.0
 _LEAST_SHRINKAGE = 0.01
 _LEAST_VARIANCE = 1e-6
@@ -61,7 +61,8 @@ class Envelope:
 
     def dead(self, windows: Floats) -> NDArray[np.bool_]:
         """Tell for each window and channel whether it is all but silent."""
-        quietest: Floats = self.means[:, :, 0].min(axis=0)
+        spreads = np.sqrt(self.covariances.diagonal(axis1=1, axis2=2)).reshape(self.means.shape)
+        quietest: Floats = (self.means - 2 * spreads)[:, :, 0].min(axis=0)
         return windows[:, :, 0] < quietest - np.log(DEAD_FACTOR)
 
     def suspects(self, windows: Floats) -> list[int]:

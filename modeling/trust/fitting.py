@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, replace
 import numpy as np
 
 from plantroom.modeling.models.model import Model, State
+from plantroom.modeling.training.sampling import spread
 from plantroom.modeling.trust.band import LEAST_ROWS, Band, Mask, held_out
 from plantroom.modeling.trust.envelope import Envelope
 from plantroom.modeling.trust.ranges import outside, widened
@@ -13,7 +14,7 @@ from plantroom.schema.catalog import WINDOWS
 from plantroom.schema.database import Database
 from plantroom.schema.errors import PlantroomError
 from plantroom.schema.rows import Rows, Split, read_split
-from plantroom.schema.stored_rows import Floats, Integers
+from plantroom.schema.stored_rows import Floats
 
 # Caps that keep this a small part of a fit, whatever its size.
 _REFIT_ROWS = 2_000
@@ -76,11 +77,6 @@ def _to_state(trust: VibrationTrust) -> State:
     return settings | {"limit": trust.envelope.limit}, arrays | weights
 
 
-def _evenly(n_rows: int, most: int) -> Integers:
-    size = min(n_rows, most)
-    return np.arange(size) * n_rows // max(size, 1)
-
-
 def _fit_envelope(rows: Rows, trained: Mask) -> VibrationTrust | None:
     if not trained.any():
         return None
@@ -109,7 +105,7 @@ def _fit_for_samples(model: Model, split: Split, db: Database) -> VibrationTrust
     ends = (windows.at + 1) * (split.dataset.settings.window or 1) - 1
     if (trust := _fit_envelope(windows, ends <= reach)) is None:
         return None
-    some = _evenly(len(split.train), _SCORED_ROWS)
+    some = spread(len(split.train), _SCORED_ROWS)
     matrix = np.column_stack([each.read(split.train)[some] for each in model.inputs])
     actual = split.train.label_codes(model.classes)[some]
     weights = vote_weights(actual, model.predict_matrix(matrix), len(model.classes))
@@ -132,7 +128,7 @@ def _fit_band(model: Model, rows: Rows) -> Band | None:
         return None
     actual = rows.values[:, rows.columns.index(rows.dataset.targets[0])]
     usable = np.flatnonzero(model.limits.usable(actual))
-    usable = usable[_evenly(len(usable), _SCORED_ROWS)]
+    usable = usable[spread(len(usable), _SCORED_ROWS)]
     matrix = np.column_stack([each.read(rows)[usable] for each in model.inputs])
     complete = ~np.isnan(matrix).any(axis=1)
     if complete.sum() < LEAST_ROWS:
@@ -143,7 +139,7 @@ def _fit_band(model: Model, rows: Rows) -> Band | None:
     kernel, penalty = fitted.machine.kernel, _penalty(fitted.machine.coefficients)
 
     def predict(known: Mask, unknown: Mask) -> Floats:
-        some = np.flatnonzero(known)[_evenly(int(known.sum()), _REFIT_ROWS)]
+        some = np.flatnonzero(known)[spread(int(known.sum()), _REFIT_ROWS)]
         problem = Problem(kernel, points[some], targets[some], penalty, 0.1, False, 1e-2)
         machine = KernelMachine.from_expansions(
             kernel, points[some], [solve_exact(problem)], 0, fitted.machine.error

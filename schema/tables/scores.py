@@ -46,10 +46,10 @@ verdict = fixed_table(
     sa.Column("share", sa.Double, nullable=False),
     sa.Column("reason", LongText, nullable=False),
     sa.Column("n_windows", sa.BigInteger, nullable=False),
-    # A recording can grow after its verdict.
+    # The samples judged. A recording can grow, and a file can be the start of a stored one.
     sa.Column("n_rows", sa.BigInteger, nullable=False),
     sa.Column("diagnosed_at", Moment, nullable=False),
-    sa.UniqueConstraint("recording_id", "machine", "run_id"),
+    sa.UniqueConstraint("recording_id", "machine", "run_id", "n_rows"),
     sa.UniqueConstraint("machine", "id"),
 )
 

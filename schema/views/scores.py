@@ -6,8 +6,8 @@ from plantroom.schema.tables.scores import ENERGY_SUMS, FLAG_COUNTS, WHOLE_ROW, 
 
 DIAGNOSIS = """
     SELECT v.id AS diagnosis_id, d.name AS dataset, v.machine, g.name AS recording, v.file,
-           v.load_pct, v.verdict, v.share, v.reason, v.n_windows, v.run_id, v.recording_id,
-           v.diagnosed_at
+           v.load_pct, v.verdict, v.share, v.reason, v.n_windows, v.n_rows AS n_samples,
+           v.run_id, v.recording_id, v.diagnosed_at
     FROM recording_verdict v JOIN recording g ON g.id = v.recording_id
          JOIN dataset d ON d.id = g.dataset_id"""
 
