@@ -47,7 +47,7 @@ def fit_trimmed(lines: Floats, terms: Positions) -> Fits:
 
 
 def _fit_batch(data: Floats) -> tuple[Floats, Floats, Floats]:
-    complete = ~np.isnan(data).any(axis=1)
+    complete = np.asarray(~np.isnan(data).any(axis=1))
     data = np.where(complete[:, None], data, np.nan)
     centre, spread = centre_and_spread(data)
     unit = np.where(spread > 0, spread, 1.0)

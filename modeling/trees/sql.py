@@ -69,7 +69,7 @@ class CaseWriter:
 
     def expression(self) -> str:
         if not self._weight[0]:
-            return self._classes[self._nodes.majority[0]]
+            return self._classes[int(self._nodes.majority[0])]
         return self._case(0, nesting=1)
 
     def _case(self, node: int, nesting: int) -> str:
