@@ -17,7 +17,7 @@ def learn_categories(column: NDArray[Any]) -> NDArray[Any]:
     """The sorted distinct values, without the missing ones."""
     if column.dtype.kind in NUMERIC:
         values = np.unique(column)
-        return values[~np.isnan(values)]
+        return np.asarray(values[~np.isnan(values)])
     ordered = sorted(_known_objects(column), key=lambda value: (isinstance(value, str), value))
     return np.array(ordered, dtype=object)
 

@@ -66,4 +66,4 @@ def _known_in_order(column: NDArray[np.floating]) -> Floats:
 
 def distinct(ordered: Floats) -> Floats:
     """The different values of a sorted array."""
-    return ordered[np.append(True, ordered[1:] != ordered[:-1])]
+    return np.asarray(ordered[np.append(True, ordered[1:] != ordered[:-1])])
