@@ -5,7 +5,7 @@ JOBS ?= 2
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: help demo test lint test-galera soak bench servers
+.PHONY: help demo test lint docs test-galera soak bench servers
 
 help:  ## list these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-12s %s\n", $$1, $$2}' Makefile
@@ -21,6 +21,9 @@ lint: $(VENV)/.dev  ## check style, types and the direction of imports
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: $(VENV)/.product  ## generate the command reference
+	$(BIN)/python -m plantroom.cli.reference > docs/commands.md
 
 test-galera: $(VENV)/.dev  ## run the tests that need a three-node Galera cluster
 	$(BIN)/pytest -m galera $(ARGS)

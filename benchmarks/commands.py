@@ -10,7 +10,8 @@ from plantroom.simulation import TARGET, write_gearbox
 from tests.etl.files import query, write_csv
 
 EXPORT_WITH_PANDAS = """import sys, pandas
-pandas.read_sql("SELECT * FROM chiller", sys.argv[1].replace("mysql:", "mysql+pymysql:")).to_csv(sys.argv[2])"""
+url = sys.argv[1].replace("mysql:", "mysql+pymysql:")
+pandas.read_sql("SELECT * FROM chiller", url).to_csv(sys.argv[2])"""
 
 
 def calls(db, recording, out):
