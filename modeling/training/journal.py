@@ -64,8 +64,9 @@ class Journal:
                 yield
             except ValueError as error:
                 raise PlantroomError(f"The {self.method} cannot be fitted. {error}") from error
-        if any(issubclass(each.category, ConvergenceWarning) for each in caught):
-            self.notes.append(f"In step {name}, the solver stopped before it converged. Lower --C.")
+        # A search judges an unfinished fit by its score, like any other.
+        if name == "fit" and any(each.category is ConvergenceWarning for each in caught):
+            self.notes.append("The solver stopped before it converged. Lower --C.")
 
     def read(self, db: Database, name: str, raw: bool, choice: ColumnChoice) -> Examples:
         """Read and clean a dataset's split: a gearbox's windows, unless ``raw``."""
