@@ -70,7 +70,7 @@ class _Scan:
         habits = {key: Habits(**each) for key, each in stored["habits"]}
         tails = {(each[0], each[1]): Stretch(*each) for each in stored["tails"]}
         scanner = Scanner(habits, stored["step"], stored["last_at"], tails)
-        return cls(**state | {"scanner": scanner})
+        return cls(scanner, state["off"], state["run_id"], state["learnt_rows"], state["n_rows"])
 
 
 def sensor_health(db: Database, dataset: str) -> list[SensorProblem]:
@@ -166,8 +166,8 @@ def _sample(layout: Layout) -> tuple[Floats, int]:
         layout.read(columns, start, min(stop, start + most))
         for start, stop in itertools.pairwise(edges)
     ]
-    step = np.median(np.diff(np.concatenate([block.at for block in blocks])))
-    return np.concatenate([block.values for block in blocks]), int(step)
+    steps = np.diff(np.concatenate([block.at for block in blocks])).astype(np.float64)
+    return np.concatenate([block.values for block in blocks]), int(np.median(steps))
 
 
 def _target(dataset: Dataset, values: Floats) -> Floats:
@@ -181,7 +181,7 @@ def _running(dataset: Dataset, values: Floats, off: float | None) -> Mask:
 
 
 def _search(layout: Layout, scan: _Scan) -> list[Stretch]:
-    found = {}
+    found: dict[tuple[int, str, int], Stretch] = {}
     for rows in layout.stream(layout.dataset.columns, scan.n_rows):
         running = _running(layout.dataset, rows.values, scan.off)
         found |= {each[:3]: each for each in scan.scanner.add(rows.at, rows.values, running)}

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import sqlalchemy as sa
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from sqlalchemy import Connection
 
 from plantroom.schema.catalog import Column, Dataset
@@ -51,6 +51,13 @@ class Layout:
         offsets = ids - self._first_ids[span]
         held = (offsets >= 0) & (offsets + counts <= np.diff(self.edges)[span])
         return np.where(held, self.edges[span] + offsets, -1)
+
+    def holds_any(self, ids: Integers, counts: Integers) -> NDArray[np.bool_]:
+        """Tell for each run of ids whether any of it is published."""
+        firsts = self._first_ids[self._by_id]
+        stops = firsts + np.diff(self.edges)[self._by_id]
+        begun: Integers = np.searchsorted(firsts, ids + counts)
+        return begun > np.searchsorted(stops, ids, "right")
 
     def read(self, columns: Sequence[Column], start: int, stop: int) -> Rows:
         """Read the rows from one position up to another."""

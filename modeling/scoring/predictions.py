@@ -23,7 +23,7 @@ from plantroom.modeling.scoring.scorer import Scorer
 from plantroom.modeling.scoring.storage import forget, store
 from plantroom.schema.catalog import get_dataset
 from plantroom.schema.database import Database
-from plantroom.schema.stored_rows import Integers, expand, runs, to_datetime
+from plantroom.schema.stored_rows import Integers, runs, to_datetime
 from plantroom.schema.tables.base import Moment
 from plantroom.schema.tables.catalog import recording
 from plantroom.schema.tables.loads import load
@@ -79,8 +79,7 @@ def predict(
         check_sensors(db, model.dataset)
     with db.read() as conn:
         work = _Work(conn, model, rescore)
-        for row_ids, piece_ids in work.unloaded():
-            forget(db, work.layout.dataset.id, row_ids, piece_ids)
+        forget(db, work.layout.dataset.id, work.unloaded())
         batches = list(work.batches(recording_ids))
         flags: Counter[int] = Counter()
         for number, (start, stop) in enumerate(batches, 1):
@@ -135,16 +134,10 @@ class _Work:
         earlier = (self._starts >= 0) & (self.kept.run_id != self.run_id)
         self.n_earlier = int(self.kept.n_rows[earlier].sum())
 
-    def unloaded(self) -> Iterator[tuple[Integers, Integers]]:
-        """Yield scored rows that are no longer published, and pieces that have no other rows."""
-        broken = self._stored[self.layout.positions(self._stored.first_id, self._stored.n_rows) < 0]
-        groups = np.cumsum(broken.n_rows) // 1_000_000
-        for some in (broken[groups == group] for group in np.unique(groups)):
-            ids = expand(some.first_id, some.n_rows)
-            gone = self.layout.positions(ids) < 0
-            whole = np.logical_and.reduceat(gone, np.cumsum(some.n_rows) - some.n_rows)
-            if gone.any():
-                yield ids[gone], expand(some.first_id[whole], some.n_rows[whole])
+    def unloaded(self) -> Integers:
+        """Return the first id of each piece that has no published row left."""
+        stored = self._stored
+        return stored.first_id[~self.layout.holds_any(stored.first_id, stored.n_rows)]
 
     def batches(self, recording_ids: Collection[int] | None) -> Iterator[tuple[int, int]]:
         """Yield the positions that need scoring, of all recordings or some."""

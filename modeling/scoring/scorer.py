@@ -46,7 +46,7 @@ class Scorer:
         rows = self.layout.read(columns, start, stop)
         answers = answer(self.model, rows, self.frozen)
         ids = self.layout.ids(np.arange(start, stop))
-        cells = {"row_id": ids, "flag": answers.flags, "trained": answers.trained}
+        cells: Columns = {"row_id": ids, "flag": answers.flags, "trained": answers.trained}
         cells |= self._answer_cells(answers)
         starts = np.cumsum(rows.counts) - rows.counts
         if self.metering is None:

@@ -1,5 +1,6 @@
 """Writing and removing stored predictions."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,43 +16,41 @@ from plantroom.schema.tables.base import utc_now
 from plantroom.schema.tables.catalog import BLOCK
 from plantroom.schema.tables.scores import piece, scored_row
 
+_PIECES_AT_ONCE = 50
+
 
 def store(db: Database, dataset_id: int, scored: Scored) -> None:
-    """Put a batch in place of whatever was stored for its rows. It is safe to repeat."""
-
-    def write() -> None:
-        with db.write() as conn:
-            lock_models(conn, dataset_id)
-            _delete(conn, dataset_id, scored.rows["row_id"], scored.rows["row_id"])
-            _insert(conn, piece, scored.pieces, dataset_id=dataset_id, scored_at=str(utc_now()))
-            _insert(conn, scored_row, scored.rows, dataset_id=dataset_id)
-
-    db.retrying(write)
-
-
-def forget(db: Database, dataset_id: int, row_ids: Integers, piece_ids: Integers) -> None:
-    """Remove the predictions of some rows, and the pieces that hold any of some others."""
-
-    def write() -> None:
-        with db.write() as conn:
-            lock_models(conn, dataset_id)
-            _delete(conn, dataset_id, row_ids, piece_ids)
-
-    db.retrying(write)
-
-
-def _delete(conn: Connection, dataset_id: int, row_ids: Integers, piece_ids: Integers) -> None:
-    first, last = sa.bindparam("first", type_=sa.BigInteger), sa.bindparam("last")
-    rows = scored_row.c.dataset_id == dataset_id, scored_row.c.row_id.between(first, last)
-    pieces = (
+    """Put a batch in place of every piece that holds any of its rows. It is safe to repeat."""
+    ids = scored.rows["row_id"]
+    ranges = [{"first": int(ids[start]), "last": int(ids[stop - 1])} for start, stop in runs(ids)]
+    first, last = (sa.bindparam(name, type_=sa.BigInteger()) for name in ("first", "last"))
+    overlapping = piece.delete().where(
         piece.c.dataset_id == dataset_id,
         piece.c.first_id.between(first - BLOCK, last),
         piece.c.first_id + piece.c.n_rows > first,
     )
-    for table, where, ids in ((scored_row, rows, row_ids), (piece, pieces, piece_ids)):
-        if len(ids):
-            ranges = [{"first": int(ids[a]), "last": int(ids[b - 1])} for a, b in runs(ids)]
-            conn.execute(table.delete().where(*where), ranges)
+    owners = {"piece_id": np.repeat(scored.pieces["first_id"], scored.pieces["n_rows"])}
+
+    def write() -> None:
+        with db.write() as conn:
+            lock_models(conn, dataset_id)
+            conn.execute(overlapping, ranges)
+            _insert(conn, piece, scored.pieces, dataset_id=dataset_id, scored_at=str(utc_now()))
+            _insert(conn, scored_row, scored.rows | owners, dataset_id=dataset_id)
+
+    db.retrying(write)
+
+
+def forget(db: Database, dataset_id: int, first_ids: Integers) -> None:
+    """Remove some pieces with their rows."""
+
+    def write(some: list[int]) -> None:
+        with db.write() as conn:
+            own = piece.c.dataset_id == dataset_id, piece.c.first_id.in_(some)
+            conn.execute(piece.delete().where(*own))
+
+    for start in range(0, len(first_ids), _PIECES_AT_ONCE):
+        db.retrying(partial(write, first_ids[start : start + _PIECES_AT_ONCE].tolist()))
 
 
 def _insert(conn: Connection, table: sa.Table, columns: Columns, **constants: object) -> None:
@@ -65,8 +64,10 @@ def _insert(conn: Connection, table: sa.Table, columns: Columns, **constants: ob
 
 def _cells(values: NDArray[Any]) -> list[Any]:
     if values.dtype.kind == "M":
-        return list(map(str, values.tolist()))
-    if values.dtype.kind == "f":
+        # As Moment spells it, so that ts joins to a dataset's on SQLite, where it is text.
+        text = np.strings.replace(np.datetime_as_string(values), ".000000", "")
+        values = np.strings.replace(text, "T", " ")
+    elif values.dtype.kind == "f":
         values = np.where(np.isfinite(values), values.astype(object), np.array(None))
     elif values.dtype.kind == "b":
         values = values.astype(np.int8)  # sqlite3 looks for an adapter for each bool.

@@ -16,7 +16,7 @@ from plantroom.schema.tables.scores import WHOLE_ROW
 #: Bad rows this close make one stretch, so a flickering sensor does not make millions.
 BRIDGE = HOUR
 #: However quick the log, a shorter hold is not called frozen.
-LEAST_FROZEN = HOUR
+LEAST_FROZEN = 2 * HOUR
 #: A step is a gap from this many usual steps on, and at least an hour.
 GAP_STEPS = 3
 

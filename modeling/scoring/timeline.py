@@ -82,5 +82,6 @@ class Periods:
 
     def _before(self, at: Integers) -> Integers:
         place = np.searchsorted(self._starts, at, "right") - 1
-        within: Integers = np.minimum(at - self._starts[place], self._lengths[place])
-        return self._earlier[place] + within
+        within = np.minimum(at - self._starts[place], self._lengths[place])
+        total: Integers = self._earlier[place] + within
+        return total

@@ -90,18 +90,20 @@ def _vote(evidence: Evidence, trust: VibrationTrust, parts: list[NDArray[np.intp
     agreed = np.full(n_windows, -1)
     for part in parts:
         admitted = np.array(trust.classes)[trust.envelope.admits(evidence.windows[part])]
-        winner = np.bincount(evidence.votes[part]).argmax()
+        winner = int(np.bincount(evidence.votes[part]).argmax())
         strange[part] = not len(admitted)
         agreed[part] = winner if evidence.classes[winner] in admitted else -1
     if strange.mean() > MOST_ODD:
         reason = _why_strange(evidence, trust, evidence.windows[strange])
         return Judgement(UNUSABLE, float(strange.mean()), reason)
     counts = np.bincount(evidence.votes[np.concatenate(parts)], minlength=len(evidence.classes))
-    winner = counts.argmax()
+    winner = int(counts.argmax())
     label, share = evidence.classes[winner], float(counts[winner] / n_windows)
     reason = f"{counts[winner]:,} of {n_windows:,} windows look {label}"
     others = (np.arange(len(counts)) != winner) & (counts > 0)
-    reason += "".join(f", {counts[c]:,} {evidence.classes[c]}" for c in np.flatnonzero(others))
+    reason += "".join(
+        f", {counts[c]:,} {evidence.classes[c]}" for c in np.flatnonzero(others).tolist()
+    )
     if share < LEAST_SHARE or (agreed != winner).mean() > MOST_ODD:
         mixed = counts[others].sum() > MOST_ODD * n_windows
         doubt = "undecided" if mixed else f"unlike the {label} training recordings"

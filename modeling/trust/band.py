@@ -47,7 +47,7 @@ class Band:
         errors = actual - expected
         row = float(np.quantile(np.abs(errors), LEVEL) / expected.mean())
         days, day_of = np.unique(at // DAY, return_inverse=True)
-        sums = np.array([np.bincount(day_of, each) for each in (None, errors, expected)])
+        sums = np.array([np.bincount(day_of, each) for each in (None, errors, expected)], float)
         day = _half_width(days, sums, 1) or row
         week = min(_half_width(days, sums, 7) or day, day)
         return cls(max(row, day), day, week, len(days))

@@ -5,6 +5,7 @@ the first feature. Distances are squared Mahalanobis distances of the mean of se
 One window is too noisy to tell a swapped cable from chance, but in a mean the chance cancels.
 """
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
@@ -63,7 +64,7 @@ class Envelope:
         """Tell for each window and channel whether it is all but silent."""
         spreads = np.sqrt(self.covariances.diagonal(axis1=1, axis2=2)).reshape(self.means.shape)
         quietest: Floats = (self.means - 2 * spreads)[:, :, 0].min(axis=0)
-        return windows[:, :, 0] < quietest - np.log(DEAD_FACTOR)
+        return windows[:, :, 0] < quietest - math.log(DEAD_FACTOR)
 
     def suspects(self, windows: Floats) -> list[int]:
         """Return the channels, worst first, without which the windows would be admitted."""

@@ -3,6 +3,7 @@
 from dataclasses import asdict, dataclass, replace
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from plantroom.modeling.models.model import Model, State
 from plantroom.modeling.training.sampling import spread
@@ -154,7 +155,7 @@ def _fit_band(model: Model, rows: Rows) -> Band | None:
     return Band.fit(at[judged], actual[judged], expected[judged])
 
 
-def _penalty(coefficients: Floats) -> float:
+def _penalty(coefficients: ArrayLike) -> float:
     """The C of an exact fit is the bound at which its coefficients pile up. Otherwise take 1."""
     sizes = np.abs(coefficients)
     return float(sizes.max()) if (sizes == sizes.max(initial=0)).sum() > 1 else 1.0

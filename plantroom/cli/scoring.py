@@ -139,9 +139,9 @@ def energy(
     """
     from plantroom.modeling.scoring import consumption
 
-    period = {"since": since and since.date(), "until": until and until.date()}
+    options |= {"since": since and since.date(), "until": until and until.date()}
     with progress_bar("Predicting") as progress:
-        result = consumption.energy(open_database(), progress=progress, **period, **options)
+        result = consumption.energy(open_database(), progress=progress, **options)
     if as_json:
         print_json(result)
     elif not result.days:

@@ -94,7 +94,9 @@ piece = fixed_table(
 
 scored_row = fixed_table(
     "scored_row",
-    owner("dataset", primary_key=True),
+    sa.Column("dataset_id", sa.Integer, primary_key=True, autoincrement=False),
+    # MySQL would read all of a dataset's rows for each piece if they were joined on a range.
+    _key("piece_id"),
     _key("row_id"),
     sa.Column("ts", Moment),
     sa.Column("hours", sa.Double),
@@ -105,6 +107,9 @@ scored_row = fixed_table(
     sa.Column("predicted_label", sa.String(NAME_LENGTH)),
     sa.Column("flag", sa.SmallInteger, nullable=False),
     sa.Column("trained", sa.Boolean, nullable=False),
+    sa.ForeignKeyConstraint(
+        ["dataset_id", "piece_id"], [piece.c.dataset_id, piece.c.first_id], ondelete="CASCADE"
+    ),
 )
 # Otherwise SQLite keeps the key a second time, in an index.
 scored_row.dialect_kwargs["sqlite_with_rowid"] = False

@@ -64,8 +64,7 @@ def _prediction(d: Dialect) -> str:
         FROM dataset d {d.ordered_join} {_live_pieces(d)}
              LEFT JOIN recording g ON g.id = s.recording_id
              {d.ordered_join} scored_row r
-        WHERE p.dataset_id = d.id AND r.dataset_id = p.dataset_id
-              AND r.row_id BETWEEN p.first_id AND p.first_id + p.n_rows - 1"""
+        WHERE p.dataset_id = d.id AND r.dataset_id = p.dataset_id AND r.piece_id = p.first_id"""
 
 
 def _energy(d: Dialect, period: str, length: str) -> str:
@@ -89,8 +88,8 @@ def _energy(d: Dialect, period: str, length: str) -> str:
                CASE WHEN excess_kwh IS NULL OR row_band_kwh IS NULL THEN 'unknown'
                     WHEN excess_kwh > {band} THEN 'above'
                     WHEN -excess_kwh > {band} THEN 'below' ELSE 'within' END AS status,
-               {d.least}(metered_hours / length_hours, 1) AS coverage,
-               {d.least}(judged_hours / length_hours, 1) AS judged,
+               {d.least}(metered_hours / length_hours, 1.0) AS coverage,
+               {d.least}(judged_hours / length_hours, 1.0) AS judged,
                CASE WHEN trained_hours > 0 THEN 1 ELSE 0 END AS trained,
                modelled_kwh, n_rows, {", ".join(FLAG_COUNTS)}, run_id
         FROM ({sums}) e"""
