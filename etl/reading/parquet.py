@@ -42,7 +42,7 @@ class ParquetGrid:
             ]
             headers = (" ".join(fields[each].name.split()) for each in self._kept)
             self.stored_headers: tuple[str, ...] | None = tuple(headers)
-            first = next(file.iter_batches(SAMPLE_ROWS, use_threads=False), None)
+            first = next(_full_batches(file, SAMPLE_ROWS), None)
             rows = _rows([first.column(each) for each in self._kept]) if first else []
         self._rows = [Row(line, cells) for line, cells in enumerate(rows, 1)]
 
@@ -83,7 +83,7 @@ class ParquetGrid:
         """Stream the rows."""
         with self._opened() as file:
             done, total = 0, file.metadata.num_rows
-            for batch in file.iter_batches(size, use_threads=False):
+            for batch in _full_batches(file, size):
                 stored = [batch.column(each) for each in self._kept]
                 lines = np.arange(done + 1, done + 1 + len(batch))
                 done += len(batch)
@@ -97,6 +97,22 @@ class ParquetGrid:
                     progress=done / total,
                     last=done == total,
                 )
+
+
+def _full_batches(file: parquet.ParquetFile, size: int) -> Iterator[pa.RecordBatch]:
+    """Arrow ends a batch at each row group when a column is categorical."""
+    held: list[pa.RecordBatch] = []
+    count = 0
+    for batch in file.iter_batches(size, use_threads=False):
+        held.append(batch)
+        count += len(batch)
+        if count >= size:
+            joined = pa.concat_batches(held) if len(held) > 1 else batch
+            count -= size
+            held = [joined.slice(size)] if count else []
+            yield joined.slice(0, size)
+    if count:
+        yield pa.concat_batches(held)
 
 
 def _cells(column: pa.Array, as_numbers: bool) -> pa.Array:

@@ -36,6 +36,7 @@ _CELL = (
 _REGULAR = f"^{_ROW_TAGS}(?:{_CELL}{_ROW_TAGS})*$"
 # From March 1900, after the leap day that never was, to the year 9000.
 _PLAIN_SERIALS = (61, 2_600_000)
+_SHORT_NUMBER = 16
 _DAY_MS = 86_400_000
 
 
@@ -141,8 +142,12 @@ def _rendered(cells: _Cells, lookups: Lookups) -> pa.Array:
     number = cells.types == ord("n")
     duration = number & np.isin(cells.styles, list(lookups.duration_styles))
     dated = number & np.isin(cells.styles, list(lookups.date_styles)) & ~duration
+    plain = number & ~dated & ~duration
+    # Excel writes 0.1 as 0.10000000000000001, which would be another label than in a CSV.
+    long = np.diff(arrays.string_bytes(cells.texts)[0]) > _SHORT_NUMBER
     renderers: list[tuple[NDArray[np.bool_], Callable[[pa.Array], pa.Array]]] = [
-        (number & ~dated & ~duration, _numbers),
+        (plain & ~long, _numbers),
+        (plain & long, lambda texts: _numbers(texts.cast(pa.float64()).cast(pa.string()))),
         (dated, lambda texts: _dates(texts, lookups.epoch)),
         (duration, lambda texts: _each(texts, lambda text: _moment(text, lookups.epoch, True))),
         (cells.types == ord("s"), lambda texts: lookups.strings.take(texts.cast(pa.int64()))),
