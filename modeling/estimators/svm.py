@@ -33,8 +33,11 @@ _DTYPES = [np.float64, np.float32]
 _VARIANCE_ROWS = 65_536
 
 
+@np.errstate(over="ignore", invalid="ignore")
 def _variance(X: Floats) -> float:
     """X.var(), without its copy of X."""
+    if X.min() == X.max():  # Rounding in the mean would leave a speck, and so a huge gamma.
+        return 0.0
     mean = X.mean(dtype=np.float64)
     parts = (X[start : start + _VARIANCE_ROWS] for start in range(0, len(X), _VARIANCE_ROWS))
     return sum(float(np.square(part - mean).sum()) for part in parts) / X.size
@@ -83,6 +86,8 @@ class _KernelEstimator(BaseEstimator):  # type: ignore[misc]
         """Decide what the parameters leave to the data."""
         if self.gamma == "scale":
             self.gamma_ = 1 / (X.shape[1] * _variance(X) or 1.0)
+            if not 0 < self.gamma_ < np.inf:
+                raise ValueError("The inputs' variance is beyond floating point. Scale them.")
         else:
             self.gamma_ = 1 / X.shape[1] if self.gamma == "auto" else float(self.gamma)
         # Going through text ensures now that the fitted model can be stored and read back.

@@ -188,8 +188,8 @@ class Laplacian(_DistanceKernel):
 
 @dataclass(frozen=True)
 class _ProductKernel(BasicKernel):
-    def _gamma(self) -> float:
-        return _given(getattr(self, "gamma", 1.0))
+    @abstractmethod
+    def _gamma(self) -> float: ...
 
     def _frame(self, centres: Floats, weights: Floats | None, error: float) -> _Frame:
         # Nothing bounds x·z for rows yet to come, so single precision is never known to suffice.
@@ -212,6 +212,9 @@ class Linear(_ProductKernel):
     def _formula(self) -> Formula:
         return Formula(loops.POLYNOMIAL)
 
+    def _gamma(self) -> float:
+        return 1.0
+
     def weighted_sum(
         self, points: Floats, centres: Floats, weights: Floats, error: float = 0.0
     ) -> Floats:
@@ -231,6 +234,9 @@ class Polynomial(_ProductKernel):
     def _formula(self) -> Formula:
         return Formula(loops.POLYNOMIAL, _given(self.coef0), int(_given(self.degree)))
 
+    def _gamma(self) -> float:
+        return _given(self.gamma)
+
 
 @dataclass(frozen=True)
 class Sigmoid(_ProductKernel):
@@ -242,3 +248,6 @@ class Sigmoid(_ProductKernel):
 
     def _formula(self) -> Formula:
         return Formula(loops.SIGMOID, _given(self.coef0))
+
+    def _gamma(self) -> float:
+        return _given(self.gamma)

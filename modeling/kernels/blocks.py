@@ -26,25 +26,32 @@ def for_blocks(work: Callable[[slice], None], n_rows: int, row_cost: int, most_r
     threads = max(1, min(_available_threads(), cost // _THREAD_COST))
     size = min(-(-n_rows // threads), _BLOCK_COST // max(row_cost, 1), most_rows)
     size += _ROW_MULTIPLE - size % _ROW_MULTIPLE
-    starts = list(range(0, n_rows, size))[::-1]
+    blocks = [slice(start, start + size) for start in range(0, n_rows, size)]
+    if threads > 1:
+        _share(work, blocks, threads)
+        return
+    for block in blocks:
+        stop_if_interrupted()
+        work(block)
+
+
+def _share(work: Callable[[slice], None], blocks: list[slice], threads: int) -> None:
+    """Work through the blocks here and in extra threads, which stop when this one does."""
 
     def drain() -> None:
         while True:
-            stop_if_interrupted()
             try:
-                start = starts.pop()
+                block = blocks.pop()
             except IndexError:
                 return
-            work(slice(start, start + size))
+            work(block)
 
-    if threads == 1:
-        drain()
-        return
+    # A pool that outlived the call would hang in a forked child.
     with ThreadPoolExecutor(threads - 1) as pool:
-        others = [pool.submit(drain) for _ in range(threads - 1)]
         try:
+            others = [pool.submit(drain) for _ in range(threads - 1)]
             drain()
         finally:
-            starts.clear()
+            blocks.clear()
         for other in others:
             other.result()

@@ -55,7 +55,9 @@ class Dual:
 
     def free(self) -> Positions:
         """The rows whose β is neither zero nor at a bound. They lie exactly on the margin."""
-        return np.flatnonzero((self.beta != 0) & (self.rise == self.fall))
+        return np.flatnonzero(
+            (self.beta != 0) & (self.lower < self.beta) & (self.beta < self.upper)
+        )
 
 
 class Violations:

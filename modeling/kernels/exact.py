@@ -66,20 +66,19 @@ class _Solver:
             stop_if_interrupted()
             if self.budget <= 0:
                 return False
-            active = violations.within(0.0)
-            if len(dual) > 2 * max(WORKING_SET, len(active)):
-                part = dual.take(active)
-                if not self.converge(part, max(goal, _SHRUNK_GOAL * violations.gap)):
-                    self.budget = 0
-                self.absorb(dual, active, part.beta, known=part.residual)
-                kept = active[part.free()]
-                continue
-            rows = self.working_set(violations, kept)
-            part = dual.take(rows)
-            self.optimise(part, whole=len(rows) == len(dual))
-            if not self.absorb(dual, rows, part.beta):
+            rows = violations.within(0.0)
+            known: Floats | None
+            if len(dual) > 2 * max(WORKING_SET, len(rows)):  # Shrink: most rows are at rest.
+                part = dual.take(rows)
+                self.converge(part, max(goal, _SHRUNK_GOAL * violations.gap))
+                known = part.residual
+            else:
+                rows, known = self.working_set(violations, kept), None
+                part = dual.take(rows)
+                self.optimise(part, whole=len(rows) == len(dual))
+            if not self.absorb(dual, rows, part.beta, known):
                 return False
-            kept = rows[(part.beta != 0) & (np.abs(part.beta) < self.problem.C)]
+            kept = rows[part.free()]
         return True
 
     def working_set(self, violations: Violations, kept: Positions) -> Positions:
@@ -129,9 +128,7 @@ class _Solver:
         level = float((residual + rise).max() + (residual + fall).min()) / 2
         self.intercept = violations.middle + gap * level
 
-    def absorb(
-        self, dual: Dual, rows: Positions, beta: Floats, known: Floats | None = None
-    ) -> bool:
+    def absorb(self, dual: Dual, rows: Positions, beta: Floats, known: Floats | None) -> bool:
         """Take new β for some rows, whose residuals may be known. Say whether any changed."""
         change = beta - dual.beta[rows]
         centres, weights = dual.points[rows[change != 0]], change[change != 0]

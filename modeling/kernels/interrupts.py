@@ -16,7 +16,7 @@ def stop_if_interrupted() -> None:
     handled: object = sys._current_exceptions().get(main.ident or 0)
     if isinstance(handled, tuple):  # Python 3.11 gives (type, value, traceback).
         handled = handled[1]
-    if not main.is_alive() or threading._SHUTTING_DOWN:  # type: ignore[attr-defined]
+    if getattr(threading, "_SHUTTING_DOWN", False):  # The program ended, and waits for its threads.
         handled = getattr(sys, "last_value", None)
     if isinstance(handled, KeyboardInterrupt):
         raise KeyboardInterrupt

@@ -29,7 +29,7 @@ def choose_landmarks(problem: Problem, count: int, random: np.random.Generator) 
     This is randomly pivoted Cholesky, in blocks. Unlike a uniform draw it reaches the thin edges
     of the data, and it stops early when the landmarks explain everything.
     """
-    candidates = _candidates(problem, random)
+    candidates, shares = _candidates(problem, random)
     if len(candidates) <= count:
         return candidates
     kernel, points = problem.kernel, problem.points[candidates].astype(np.float64)
@@ -42,7 +42,7 @@ def choose_landmarks(problem: Problem, count: int, random: np.random.Generator) 
     while len(chosen) < count and (left := np.count_nonzero(unexplained > floor)):
         stop_if_interrupted()
         size = min(-(-count // _ROUNDS), count - len(chosen), left)
-        odds = np.where(unexplained > floor, unexplained, 0)
+        odds = np.where(unexplained > floor, unexplained * shares, 0)
         drawn = random.choice(len(points), size, replace=False, p=odds / odds.sum())
         rows = kernel.matrix(points[drawn], points) - factor[:rank, drawn].T @ factor[:rank]
         block = whitening(rows[:, drawn], floor).T @ rows
@@ -54,12 +54,12 @@ def choose_landmarks(problem: Problem, count: int, random: np.random.Generator) 
     return np.sort(candidates[chosen or [0]])
 
 
-def _candidates(problem: Problem, random: np.random.Generator) -> Positions:
-    """A uniform sample of the rows, or one of each class, so that a rare class is not missed."""
-    if not problem.signed:
-        n_rows = len(problem.targets)
-        return random.choice(n_rows, min(n_rows, _CANDIDATES), replace=False)
-    classes = (np.flatnonzero(problem.targets == sign) for sign in (-1, 1))
-    return np.concatenate(
-        [random.choice(rows, min(len(rows), _CANDIDATES // 2), replace=False) for rows in classes]
-    )
+def _candidates(problem: Problem, random: np.random.Generator) -> tuple[Positions, Floats]:
+    """A sample of the rows, and weights that give a rare class as much say as a common one."""
+    if problem.signed:
+        groups = [np.flatnonzero(problem.targets == sign) for sign in (-1, 1)]
+    else:
+        groups = [np.arange(len(problem.targets))]
+    sizes = np.array([min(len(rows), _CANDIDATES // len(groups)) for rows in groups])
+    samples = [random.choice(g, size, replace=False) for g, size in zip(groups, sizes, strict=True)]
+    return np.concatenate(samples), np.repeat(1 / sizes, sizes)

@@ -134,5 +134,10 @@ class KernelMachine:
         own = slice(self.offsets[function], self.offsets[function + 1])
         centres = self.centres[self.members[own]]
         values = self.kernel.weighted_sum(points, centres, self.coefficients[own], self.error)
+        if not np.isfinite(values).all():
+            row = int(np.isfinite(values).argmin())
+            raise ValueError(
+                f"Row {row} is too large for the kernel {self.kernel}. Check its values."
+            )
         values += self.intercept[function]
         return values
