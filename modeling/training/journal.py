@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from plantroom.modeling.models.scaling import Scaling
 from plantroom.modeling.runs.record import Run
 from plantroom.modeling.runs.storing import Predictions
-from plantroom.modeling.training.eligibility import RESTATES, resolve
+from plantroom.modeling.training.eligibility import MOST_TERMS, RESTATES, resolve
 from plantroom.modeling.training.examples import Examples, has_classes, prepare
 from plantroom.modeling.training.metrics import class_metrics, number_metrics, ridge_predictions
 from plantroom.modeling.training.options import ColumnChoice
@@ -29,6 +29,8 @@ from plantroom.schema.tables.base import utc_now
 
 #: The most cells that are read from each side of a split: 80 MB of doubles.
 MAX_VALUES = 10_000_000
+#: How many times that the inputs may come to, once each text column has become several.
+_MOST_GROWTH = 4
 MAX_STORED_PREDICTIONS = 50_000
 #: More spikes than this share of the test rows are likelier a change in the plant.
 _MANY_SPIKES = 0.01
@@ -77,7 +79,7 @@ class Journal:
         self._check_kind(dataset, raw)
         choice = resolve(dataset, choice)
         with self.step("read"):
-            split = read_split(db, dataset.name, max_values=MAX_VALUES)
+            split = read_split(db, dataset.name, max_values=_most_values(dataset))
         with self.step("clean"):
             examples = prepare(split, choice)
         self.settings |= {"raw": raw, **{key: list(names) for key, names in vars(choice).items()}}
@@ -162,6 +164,11 @@ class Journal:
                 f"{self.method} predicts a class, and the target of {name} is a number. "
                 f"Use: plantroom train svr {name}"
             )
+
+
+def _most_values(dataset: Dataset) -> int:
+    widest = sum(MOST_TERMS if column.is_text else 1 for column in dataset.columns)
+    return min(MAX_VALUES, MAX_VALUES * _MOST_GROWTH * len(dataset.columns) // max(widest, 1))
 
 
 def _versions() -> dict[str, str]:
