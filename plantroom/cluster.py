@@ -5,14 +5,18 @@ that holds them dies, and it spreads a task's inner loops over the cluster too. 
 carries its arguments, so the scheduler can give it to another worker, and inner loops use threads.
 """
 
+import io
+import re
 import time
 import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from importlib.metadata import PackageNotFoundError, version
+from pathlib import Path
 from typing import Any
 
+import cloudpickle  # type: ignore[import-untyped]
 import dask.config
 from distributed import Client, KilledWorker
 from joblib import ParallelBackendBase, parallel_config
@@ -22,6 +26,7 @@ from plantroom.schema.errors import PlantroomError, UsageError
 CONNECT_SECONDS = 10
 #: How long a cluster may have no worker: long enough for Dask to restart one that died.
 WORKER_SECONDS = 60
+_ADDRESS = re.compile(r"((tcp|tls)://)?([\w.-]+|\[[\da-fA-F:]+\]):\d{1,5}")
 
 
 @contextmanager
@@ -37,14 +42,14 @@ def on_cluster(scheduler: str, jobs: int | None) -> Iterator[None]:
         slots = jobs or sum(client.nthreads().values())
         pool = ThreadPoolExecutor(max(slots, 1), thread_name_prefix="cluster")
         try:
-            with parallel_config(backend=_Cluster(client, scheduler, pool, slots)):
+            with parallel_config(backend=DaskBackend(client, scheduler, pool, slots)):
                 yield
         finally:
             # Closing the client ends the tasks that these threads still wait for.
             pool.shutdown(wait=False, cancel_futures=True)
 
 
-class _Cluster(ParallelBackendBase):  # type: ignore[misc]
+class DaskBackend(ParallelBackendBase):  # type: ignore[misc]
     """Each of the pool's threads sends one task and waits for its answer."""
 
     supports_retrieve_callback = True
@@ -66,7 +71,7 @@ class _Cluster(ParallelBackendBase):  # type: ignore[misc]
 
     def _run(self, func: Callable[[], Any]) -> Any:
         try:
-            task = self.client.submit(_call, func, pure=False)
+            task = self.client.submit(_call, _packed(func), pure=False)
             while True:
                 with suppress(TimeoutError):
                     task.exception(timeout=5)
@@ -83,19 +88,33 @@ class _Cluster(ParallelBackendBase):  # type: ignore[misc]
             ) from None
 
 
-def _call(func: Callable[[], Any]) -> Any:
-    return func()
+class _Packer(cloudpickle.Pickler):  # type: ignore[misc]
+    def reducer_override(self, value: Any) -> Any:
+        """In a worker's own folder, a relative path would name another file."""
+        if isinstance(value, Path):
+            return Path, (str(value.absolute()),)
+        return super().reducer_override(value)
+
+
+def _packed(func: Callable[[], Any]) -> bytes:
+    with io.BytesIO() as buffer:
+        _Packer(buffer).dump(func)
+        return buffer.getvalue()
+
+
+def _call(packed: bytes) -> Any:
+    return cloudpickle.loads(packed)()
 
 
 def _connect(scheduler: str) -> Any:
+    if not _ADDRESS.fullmatch(scheduler):
+        raise UsageError(f"{scheduler!r} is not a scheduler's address. Write tcp://host:8786.")
     try:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Mismatched versions")
             return Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
-    except ValueError:
-        raise UsageError(
-            f"{scheduler!r} is not a scheduler's address. Write it as tcp://host:8786."
-        ) from None
+    except RuntimeError as error:  # Such as tls:// with no certificates configured.
+        raise PlantroomError(f"Dask cannot connect to {scheduler}: {error}") from None
     except OSError:
         raise PlantroomError(
             f"No Dask scheduler answers at {scheduler}. Check the address, and that "

@@ -82,7 +82,7 @@ def copy_database(
     """
     if not address:
         raise UsageError("The target's address is empty.")  # It would mean the default database.
-    with Database(address) as other, db.read() as source:
+    with _reach(address) as other, db.read() as source:
         if repr(other) == repr(db):
             raise UsageError(f"{db} is both the source and the target. Name another database.")
         target = _Target(other, f"{UNFINISHED} {secrets.token_hex(4)})")
@@ -104,10 +104,21 @@ def copy_database(
 
 def upgrade_database(address: str | Path | URL | None = None) -> tuple[str | None, str]:
     """Migrate a database, unless it is half a copy. Return its format before and after."""
-    with Database(address) as db, _Target(db, "").explained(), db.read() as conn:
+    with _reach(address) as db, _Target(db, "").explained(), db.read() as conn:
         if (versions.stored_version(conn) or "").startswith(UNFINISHED):
             raise PlantroomError(f"{db} holds a copy that did not finish. Run db copy again.")
     return versions.upgrade(address)
+
+
+def _reach(address: str | Path | URL | None) -> Database:
+    """Open a database whatever its format, without setting it up."""
+    db = Database(address)
+    try:
+        with _Target(db, "").explained():
+            db.engine.connect().close()
+    except (TypeError, OSError) as error:
+        raise UsageError(f"{db}: {error}. Check the options after ? in the address.") from None
+    return db
 
 
 def _relations(conn: Connection) -> set[str]:
@@ -134,8 +145,7 @@ def _claim(target: _Target, ours: set[str]) -> None:
     with target.ddl() as conn:
         for table in tables:
             table.create(conn, checkfirst=True)
-        for dataset in list_datasets(conn):
-            drop_dataset_objects(conn, dataset)
+        drop_dataset_objects(conn, list_datasets(conn))
         for table in reversed(tables):
             conn.execute(table.delete())
 

@@ -76,7 +76,7 @@ def get_status(db: Database) -> Status:
             str(db),
             split,
             [_dataset(conn, dataset, split) for dataset in list_datasets(conn)],
-            dict(sorted(conn.execute(loads).tuples())),
+            dict(sorted(conn.execute(loads).all())),
             int(conn.scalar(rejected) or 0),
             conn.scalar(sa.select(sa.func.count()).select_from(run)) or 0,
             _jobs(conn),

@@ -57,7 +57,7 @@ def _dataset_batches(conn: sa.Connection, dataset: Dataset) -> Iterator[pa.Table
     """The bulk path gives the same rows as the view, in order and several times faster."""
     terms = read_terms(conn, dataset)
     codes, texts = pa.array(list(terms), pa.float64()), pa.array(list(terms.values()), pa.string())
-    names = dict(conn.execute(sa.select(recording.c.id, recording.c.name)).tuples().all())
+    names = dict(conn.execute(sa.select(recording.c.id, recording.c.name)).all())
     for rows in iter_rows(conn, dataset):
         cells = {}
         for column, values in zip(rows.columns, rows.values.T, strict=True):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -86,7 +87,7 @@ def sql(query: str, write: bool, as_json: bool) -> None:
     from plantroom.admin.queries import run_query
     from plantroom.cli.answers import stream_json, stream_table
 
-    query = click.get_text_stream("stdin").read() if query == "-" else query
+    query = sys.stdin.read() if query == "-" else query
     with run_query(open_database(), query, write=write) as answer:
         if answer.columns:
             (stream_json if as_json else stream_table)(answer.columns, answer.pages)

@@ -75,9 +75,9 @@ class _Intake:
 
     def load(self, files: Files) -> None:
         """A refusal waits for the end, as a later file may bring the columns that it lacked."""
-        new, refused = self.new(files), {}
-        if not new:
+        if not (new := self.new(files)):
             return
+        refused: dict[str, tuple[LoadResult, str]] = {}
         for group in self._groups(new):
             results, shape = self._load(group), self._shape()[1]
             refused |= {s: (r, shape) for s, r in results.items() if r.status == "refused"}
@@ -120,9 +120,9 @@ class _Intake:
 
     def _groups(self, files: Files) -> Iterator[Files]:
         group: Files = {}
+        few_logs = self.source.request.kind == "chiller" and len(files) <= GROUP_FILES
         for stamp, file in files.items():
-            is_log = self.source.request.kind == "chiller"
-            live = is_log and time.time() - file.mtime_ns / 1e9 < LIVE_SECONDS
+            live = few_logs and time.time() - file.mtime_ns / 1e9 < LIVE_SECONDS
             size = file.size + sum(each.size for each in group.values())
             if group and (live or len(group) == GROUP_FILES or size > GROUP_BYTES):
                 yield group
