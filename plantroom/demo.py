@@ -10,13 +10,14 @@ from datetime import timedelta
 from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Literal
 
+import pyarrow as pa
 import sqlalchemy as sa
 
 from plantroom import scoring
 from plantroom.etl.loader import load_chiller, load_gearbox
 from plantroom.etl.request import LoadResult
-from plantroom.modeling.models.model import Method
 from plantroom.modeling.runs.models import promote
 from plantroom.modeling.runs.record import Run
 from plantroom.modeling.scoring.consumption import Energy, energy
@@ -32,10 +33,15 @@ from plantroom.schema.errors import PlantroomError
 from plantroom.schema.tables.catalog import dataset as datasets
 from plantroom.schema.tables.loads import load
 from plantroom.simulation import TARGET, ChillerPlant, Recording, write_gearbox
+from plantroom.simulation.chiller import LOAD
 from plantroom.simulation.text_files import write_text
 
 HISTORY_WEEKS, NEW_WEEKS, RISE = 14, 2, 0.1
 ROWS_PER_WEEK = 7 * 48
+#: The sensor that sticks for a day of the last week.
+STUCK = "Humidity (%)"
+CLASSIFIERS: tuple[Literal["svm", "id3"], ...] = ("svm", "id3")
+CURVE_SIZES = (4, 10, 30, 100, 300, 1000)
 #: Recordings that no model has seen, by machine. The last one's second channel is made dead.
 NEW_RECORDINGS = {
     "conveyor": Recording(load_pct=40, broken=False, seed=1),
@@ -87,31 +93,33 @@ def run_demo(
     gearbox, chiller = (_own_dataset(db, kind, files) for kind in ("gearbox", "chiller"))
     _require(load_gearbox(db, [files / "gearbox"], dataset=gearbox))
     _require(load_chiller(db, [files / "chiller.csv"], TARGET, dataset=chiller))
-    models = []
-    plan: list[tuple[Method, str]] = [("svm", gearbox), ("id3", gearbox), ("svr", chiller)]
-    for method, dataset in plan:
-        step(f"Training {method} on {dataset}")
-        models.append(train(db, method, dataset))
-    for run in models[0], models[2]:  # An earlier demo's models would stay the current ones.
-        promote(db, run.run_id, reason="trained by the demo")
+    step("Training an SVM, an ID3 tree and an SVR")
+    models = _train(db, gearbox, chiller)
     step("Diagnosing new recordings and scoring new weeks")
     verdicts = [_diagnose(db, gearbox, files, machine) for machine in NEW_RECORDINGS]
     scored = scoring.predict_files(db, chiller, [files / "new" / "chiller.csv"], rescore=True)
     _require(scored.loads)
     used = energy(db, chiller)
     step("Studying the sensors and drawing learning curves")
-    studied = study(db, chiller, max_features=8)
-    curves = [curve(db, m, gearbox, sizes=[20, 50, 100, 300, 1000]) for m in ("id3", "svm")]
+    studied = study(db, chiller, max_features=8, keep=[LOAD])
+    curves = [curve(db, method, gearbox, sizes=CURVE_SIZES) for method in CLASSIFIERS]
     step("Writing the report")
     page = _own_path(out / "report.html", lambda path: is_report(path, simulated=True))
     write_report(db, page, datasets=[gearbox, chiller])
     return Demo(str(db), files, page, gearbox, chiller, models, verdicts, used, studied, curves)
 
 
+def _train(db: Database, gearbox: str, chiller: str) -> list[Run]:
+    svm, id3 = (train(db, method, gearbox) for method in CLASSIFIERS)
+    # Load times efficiency restates the power, so both would go. The load is a true input.
+    svr = train(db, "svr", chiller, keep=[LOAD])
+    for run in svm, svr:  # An earlier demo's models would stay the current ones.
+        promote(db, run.run_id, reason="trained by the demo")
+    return [replace(svm, is_current=True), id3, replace(svr, is_current=True)]
+
+
 def _simulate(folder: Path) -> None:
     """Write a history to learn from, and new data with something in it to find."""
-    import pyarrow as pa
-
     write_gearbox(folder / "gearbox")
     for machine, recording in NEW_RECORDINGS.items():
         channels = recording.samples().T.copy()
@@ -123,7 +131,11 @@ def _simulate(folder: Path) -> None:
     start = history.start + timedelta(weeks=HISTORY_WEEKS)
     last_week = start + timedelta(weeks=NEW_WEEKS - 1)
     new = replace(history, n_rows=NEW_WEEKS * ROWS_PER_WEEK, start=start)
-    replace(new, rise_from=last_week, rise=RISE).write(folder / "new" / "chiller.csv")
+    log = replace(new, rise_from=last_week, rise=RISE).table()
+    stuck = log[STUCK].to_numpy().copy()
+    stuck[-96:-48] = stuck[-96]
+    log = log.set_column(log.schema.get_field_index(STUCK), STUCK, pa.array(stuck))
+    write_text(folder / "new" / "chiller.csv", log.to_batches())
 
 
 def _simulated_files(out: Path) -> Path:

@@ -15,8 +15,9 @@ import matplotlib.style
 from markupsafe import Markup
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, MaxNLocator
+from matplotlib.ticker import FixedFormatter, FixedLocator, FuncFormatter, MaxNLocator
 from rich.cells import cell_len
 
 from plantroom.report.fonts import supply_fonts
@@ -47,6 +48,7 @@ _STYLE = {
     "axes.edgecolor": "#b9c1cc",
     "axes.labelcolor": MUTED,
     "axes.axisbelow": True,
+    "axes.titley": 1.0,  # Left free, an empty title is placed by measuring every label.
     "axes.grid": True,
     "axes.grid.axis": "y",
     "axes.xmargin": 0.03,
@@ -58,6 +60,12 @@ _STYLE = {
     "ytick.labelcolor": MUTED,
     "ytick.left": False,
     "legend.frameon": False,
+    "legend.borderpad": 0.1,
+    "legend.borderaxespad": 0,
+    "legend.columnspacing": 1,
+    "legend.handlelength": 1.5,
+    "legend.handletextpad": 0.5,
+    "legend.labelspacing": 0.4,
     **{f"axes.spines.{side}": False for side in ("left", "right", "top")},
 }
 _NO_METADATA = dict.fromkeys(("Creator", "Date", "Format", "Type"))
@@ -149,8 +157,8 @@ def _place(figure: Figure, chart: Chart, left: float, top: float, width: float) 
     entries = chart.draw(axes)
     labels = [clipped(label, 40) for _, label in entries]
     columns = _legend_columns(labels, width)
-    ticks_shown = axes.yaxis.get_major_formatter().format_ticks([*axes.get_yticks()])
-    indent = 12 + LETTER * max(map(cell_len, ticks_shown), default=0)
+    _settle(axes.xaxis)
+    indent = 12 + LETTER * max(map(cell_len, _settle(axes.yaxis)), default=0)
     above, below = LINE + 12, 2 * LINE + 8 + LINE * -(-len(labels) // columns)
     x, y = left / full_width, 1 - (top + chart.height) / full_height
     axes.set_position(
@@ -163,12 +171,24 @@ def _place(figure: Figure, chart: Chart, left: float, top: float, width: float) 
     )
     letters = int(width / LETTER)
     axes.set_xlabel(clipped(chart.x_label, letters - int(indent / LETTER)))
+    axes.xaxis.set_label_coords(0.5, -(LINE + 6) / axes.bbox.height)
+    axes.yaxis.set_label_coords(0, 0.5)
     figure.text(x, 1 - (top + LINE - 4) / full_height, clipped(chart.y_label, letters), color=MUTED)
     if entries:
-        spacing = {"borderpad": 0.1, "borderaxespad": 0, "columnspacing": 1, "handletextpad": 0.5}
         handles = [handle for handle, _ in entries]
-        where = {"loc": "lower left", "bbox_to_anchor": (x, y), "ncols": columns}
-        figure.legend(handles, labels, handlelength=1.5, labelspacing=0.4, **where, **spacing)
+        figure.legend(handles, labels, loc="lower left", bbox_to_anchor=(x, y), ncols=columns)
+
+
+def _settle(axis: Axis) -> list[str]:
+    """Fix the ticks that are in view, which a drawing would work out many times. Name them."""
+    low, high = sorted(axis.get_view_interval())
+    slack = 1e-9 * (high - low)
+    places = [*axis.get_majorticklocs()]
+    named = zip(places, axis.get_major_formatter().format_ticks(places), strict=True)
+    shown = {place: text for place, text in named if low - slack <= place <= high + slack}
+    axis.set_major_locator(FixedLocator([*shown]))
+    axis.set_major_formatter(FixedFormatter([*shown.values()]))
+    return [*shown.values()]
 
 
 def _legend_columns(labels: list[str], width: float) -> int:

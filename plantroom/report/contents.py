@@ -137,7 +137,7 @@ def _stocks(conn: Connection, datasets: list[Dataset]) -> list[Stock]:
     def highest(column: sa.Column[int], *where: sa.ColumnElement[bool]) -> dict[int, int]:
         owner = column.table.c.dataset_id
         select = sa.select(owner, f.max(column)).where(*where).group_by(owner)
-        return dict(conn.execute(select).tuples().all())
+        return dict(conn.execute(select).all())
 
     runs, models = highest(run.c.id), highest(run.c.id, run.c.command == "train")
     scored, scanned = highest(piece.c.last_at), read_scanned(conn)

@@ -12,26 +12,23 @@ from plantroom.report.time_axis import date_axis
 from plantroom.report.wording import counted
 from plantroom.schema.stored_rows import EPOCH, Floats
 
-MOST_DAYS, MOST_WEEKS = 120, 52
+MOST_DAYS, MOST_WEEKS = 63, 52
 
 
 def daily_chart(every_day: Sequence[EnergyDay]) -> Chart:
-    days = every_day[-MOST_DAYS:]
+    days = [each for each in every_day if (every_day[-1].day - each.day).days < MOST_DAYS]
     x = _numbers([each.day for each in days])
     actual, expected, band = (_column(days, f"{n}_kwh") for n in ("actual", "expected", "band"))
     above = _column(days, "status", str) == "above"
 
     def draw(axes: Axes) -> Legend:
-        # A step for each day, so that a day between two gaps has a band too.
-        edges = np.column_stack([x - 0.5, x + 0.5]).ravel()
-        steps = np.repeat([expected - band, expected, expected + band], 2, axis=1)
-        gaps = 2 * np.flatnonzero(np.diff(x) > 1) + 2
-        edges = np.insert(edges, gaps, edges[gaps])
-        low, middle, high = np.insert(steps, gaps, np.nan, axis=1)
+        # A mark for each day, since a line would join days that have a gap between them.
+        edges = np.column_stack([x - 0.5, x + 0.5, np.full(len(x), np.nan)]).ravel()
+        low, middle, high = np.repeat([expected - band, expected, expected + band], 3, axis=1)
         legend: Legend = [
             (axes.plot(x, actual, "o", color=INK, ms=3, zorder=4)[0], "Actual"),
-            (axes.plot(edges, middle, color=BLUE, lw=0.9)[0], "Expected"),
-            (axes.fill_between(edges, low, high, color=SKY, alpha=0.45, lw=0), "90% band"),
+            (axes.plot(edges, middle, color=BLUE, lw=1.2, solid_capstyle="butt")[0], "Expected"),
+            (axes.fill_between(edges, low, high, color=SKY, alpha=0.5, lw=0), "90% band"),
         ]
         if above.any():
             marks = axes.plot(x[above], actual[above], "^", color=ORANGE, ms=6.5, zorder=5)
@@ -45,8 +42,7 @@ def daily_chart(every_day: Sequence[EnergyDay]) -> Chart:
     return Chart("Daily energy", "Day (local)", "Energy (kWh)", draw, caption, True, 310)
 
 
-def weekly_chart(every_week: Sequence[EnergyWeek]) -> Chart:
-    weeks = every_week[-MOST_WEEKS:]
+def weekly_chart(weeks: Sequence[EnergyWeek]) -> Chart:
     starts = _numbers([each.week_start for each in weeks])
     excess, band = (np.nan_to_num(_column(weeks, f"{name}_kwh")) for name in ("excess", "band"))
     above = _column(weeks, "status", str) == "above"

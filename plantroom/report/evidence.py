@@ -59,6 +59,7 @@ def read_evidence(conn: Connection, dataset: Dataset, weeks: list[EnergyWeek]) -
     models = sorted((r for r in runs if r.command == "train"), key=lambda r: not r.is_current)
     regression = next((each for each in models if each.method == "svr"), None)
     tested = regression and read_test_rows(conn, dataset, regression)
+    weeks = [w for w in weeks if (weeks[-1].week_start - w.week_start).days < 7 * energy.MOST_WEEKS]
     days = read_days(conn, dataset.name) if weeks else []
     return Evidence(
         dataset,
@@ -70,7 +71,7 @@ def read_evidence(conn: Connection, dataset: Dataset, weeks: list[EnergyWeek]) -
         channels=read_channels(conn, dataset) if dataset.is_vibration else [],
         predictions=run_charts.predictions(tested) if tested else [],
         energy=[energy.daily_chart(days), energy.weekly_chart(weeks)] if days else [],
-        weeks=weeks[-energy.MOST_WEEKS :],
+        weeks=weeks,
         episodes=sustained_excess(days),
     )
 

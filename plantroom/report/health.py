@@ -56,7 +56,7 @@ def read_troubles(conn: Connection, periods: Mapping[str, Times]) -> list[Troubl
 def read_scanned(conn: Connection) -> dict[int, int]:
     """Return the revision at which each dataset's sensors were last checked, by its id."""
     select = sa.select(health_scan.c.dataset_id, health_scan.c.revision)
-    return dict(conn.execute(select).tuples().all())
+    return dict(conn.execute(select).all())
 
 
 def _marked(conn: Connection, trouble: Trouble, period: Times) -> Trouble:

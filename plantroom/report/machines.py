@@ -25,7 +25,6 @@ class Machine:
     dataset: str
     name: str
     verdict: str
-    share: float
     reason: str
     file: str
     diagnosed_at: datetime
@@ -51,10 +50,14 @@ def read_machines(conn: Connection, names: Collection[str], healthy: str) -> lis
 
     histories = defaultdict(list)
     for row in conn.execute(_recent_verdicts()):
-        if row.name in names:
-            histories[row.name, row.machine].append(row)
+        if row.dataset in names:
+            histories[row.dataset, row.name].append(row)
     found = [
-        Machine(*latest, tone=tone(latest), earlier=[(row.verdict, tone(row)) for row in earlier])
+        Machine(
+            **latest._asdict(),
+            tone=tone(latest),
+            earlier=[(row.verdict, tone(row)) for row in earlier],
+        )
         for latest, *earlier in histories.values()
     ]
     return sorted(found, key=lambda m: (TONES.index(m.tone), -m.earlier_faults, m.dataset, m.name))
@@ -74,8 +77,8 @@ def _recent_verdicts() -> sa.Select[Any]:
         .subquery()
     )
     return (
-        sa.select(datasets.c.name, v.machine, v.verdict, v.share, v.reason, v.file)
-        .add_columns(v.diagnosed_at, v.run_id)
+        sa.select(datasets.c.name.label("dataset"), v.machine.label("name"), v.verdict)
+        .add_columns(v.reason, v.file, v.diagnosed_at, v.run_id)
         .select_from(aged.join(verdict, v.id == aged.c.id))
         .join(datasets, datasets.c.id == aged.c.dataset_id)
         .where(aged.c.age <= RECENT)

@@ -98,7 +98,9 @@ def weights(run: Run) -> Chart | None:
     ranked = [r for r in run.rankings if r.method in ("relieff", "gain") and r.weight is not None]
     if not ranked:
         return None
-    kept = sorted(ranked, key=lambda each: (not each.selected, each.position))[:MOST_WEIGHTS]
+    # A tree gains nothing from the inputs that it never splits on.
+    telling = [each for each in ranked if each.method != "gain" or each.selected] or ranked
+    kept = sorted(telling, key=lambda each: (not each.selected, each.position))[:MOST_WEIGHTS]
     shown = sorted(kept, key=lambda each: each.position)
     chosen = "Recommended" if run.command == "study" else "In the model"
 
@@ -120,7 +122,7 @@ def weights(run: Run) -> Chart | None:
     caption = f"Run {run.run_id}, from training rows only."
     if len(shown) < len(ranked):
         caption += f" {len(shown)} of {len(ranked)} inputs; the view feature_ranking has all."
-    height = max(110 + LINE * len(shown), 200)
+    height = 110 + LINE * max(len(shown), 2)
     return Chart("Sensor weights", measure, "Input", draw, caption, height=height)
 
 
@@ -218,8 +220,8 @@ def _sample(rows: TestRows) -> Chart:
 
 
 def _series(axes: Axes, points: Sequence[tuple[float, float]], place: int) -> Line2D:
-    style = {"color": COLOURS[place], "marker": MARKERS[place], "zorder": 9 - place}
-    return axes.plot(*zip(*points, strict=True), **style)[0]
+    x, y = zip(*points, strict=True)
+    return axes.plot(x, y, color=COLOURS[place], marker=MARKERS[place], zorder=9 - place)[0]
 
 
 def _level(axes: Axes, value: float, label: str) -> Legend:
@@ -238,5 +240,5 @@ def _apart(sizes: list[int]) -> list[int]:
 
 
 def _short(size: float) -> str:
-    unit, mark = (1e6, "M") if size >= 1e6 else (1e3, "k") if size >= 1e4 else (1, "")
-    return f"{size / unit:,.4g}{mark}"
+    unit, mark = (1e6, "M") if size >= 1e6 else (1e3, "k") if size >= 1e5 else (1, "")
+    return f"{size / unit:,.3g}{mark}" if mark else f"{size:,.0f}"

@@ -86,7 +86,7 @@ def _start(conn: Connection, dataset: Dataset, columns: list[str], recording_id:
 def _waveform(examples: list[Example], channel: int, name: str) -> Chart:
     traces = [np.ma.masked_invalid(each.samples[:WAVEFORM_SAMPLES, channel]) for each in examples]
     traces = [trace - trace.mean() for trace in traces]
-    reach = float(f"{max(np.abs(trace).filled(0).max() for trace in traces) or 1:.2g}")
+    reach = float(f"{max(np.abs(trace.filled(0)).max() for trace in traces) or 1:.2g}")
 
     def draw(axes: Axes) -> Legend:
         # One lane for each class, all to one scale.
