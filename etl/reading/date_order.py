@@ -96,7 +96,7 @@ class DateOrder:
         if self._proof:
             self._check_year_is_last(self._proof)
             return self._proof.date.proves
-        return doubtful and self._usual(doubtful)
+        return self._usual(doubtful) if doubtful else None
 
     def _check_year_is_last(self, proof: Sighting) -> None:
         """Refuse 24/03/09, 24/03/10, which would otherwise pass for one day in several years."""

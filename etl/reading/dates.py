@@ -104,7 +104,10 @@ def _days(year: str, month: str | int, day: str) -> int | None:
 
 
 def _plain(text: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", text).lower().split())
+    text = " ".join(unicodedata.normalize("NFKC", text).lower().split())
+    if "午" in text:
+        text = re.sub(r"下午 ?([\d:]+)", r"\1 pm", re.sub(r"上午 ?([\d:]+)", r"\1 am", text))
+    return text
 
 
 def _certain(days: int | None) -> Date | None:

@@ -32,19 +32,20 @@ def _tidy(cell: str) -> str:
     return " ".join(cell.replace("\0", " ").split()) if cell.strip(FILLER) else ""
 
 
-def _merit(row: Row) -> tuple[bool, int, bool, int, int]:
+def _merit(row: Row, width: int) -> tuple[bool, bool, int, bool, int, int]:
     """Rank rows of names above rows of units, of groups and of export details."""
     filled = [cell for cell in row.cells if cell.strip(FILLER)]
     units = 2 * sum(map(is_unit, filled)) > len(filled)
     timed = any(map(names_a_time, filled))
-    return not units, len(filled), timed, len(set(filled)), -row.line if units else row.line
+    fits = len(filled) <= width
+    return not units, fits, len(filled), timed, len(set(filled)), -row.line if units else row.line
 
 
 def choose_heading(
     rows: Sequence[Row], preamble: Sequence[Row], data: Row, spaced: bool
 ) -> Heading:
     """Name the columns from the best of ``rows``, with help from the rest of the preamble."""
-    header = max(rows, key=_merit)
+    header = max(rows, key=lambda row: _merit(row, len(row.cells if spaced else data.cells)))
     names = [_tidy(cell) for cell in header.cells]
     if names and names[0].startswith("# "):
         names[0] = names[0].lstrip("# ")

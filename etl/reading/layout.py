@@ -1,7 +1,7 @@
 """Work out where a grid's table lies and what its columns are called."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice, zip_longest
 
@@ -15,6 +15,7 @@ from plantroom.schema.errors import RefusedFile
 
 #: A date and a time of day do not count against the limit on columns.
 _TIME_COLUMNS = 2
+_REMARKS = ("comment", "comments", "note", "notes", "remark", "remarks")
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,17 @@ def find_layout(grid: Grid, names: tuple[str, ...] | None) -> Layout:
     if top.headers:
         typical = next((row for row in top.data if len(row.cells) == top.width), top.data[0])
         heading = choose_heading(top.headers, top.preamble, typical, grid.delimiter == WHITESPACE)
+        heading = _without_absent_remarks(grid, heading, top.width)
     return _layout(grid, top, heading, names)
+
+
+def _without_absent_remarks(grid: Grid, heading: Heading, width: int) -> Heading:
+    """LabVIEW and others name a last column for comments, and give it no separator in rows."""
+    if len(heading.names) != width + 1 or heading.names[-1].lower() not in _REMARKS:
+        return heading
+    if _has_full_row(grid, heading, width + 1):
+        return heading
+    return replace(heading, names=heading.names[:-1])
 
 
 def _no_rows(grid: Grid) -> NoData:

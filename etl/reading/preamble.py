@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import islice, takewhile
+from itertools import islice, pairwise, takewhile
 
 from plantroom.etl.reading.cells import FILLER, VALUES, Kind, is_unit, kind_of
 from plantroom.etl.reading.grid import Grid, Row
@@ -86,7 +86,8 @@ class _Shape:
 
     def may_be_header(self, row: Row) -> bool:
         filled = sum(bool(cell.strip(FILLER)) for cell in row.cells)
-        is_title = filled == 1 and len(self.used) > 1 and len(row.cells) >= self.width
+        alone = filled == 1 and len(self.used) > 1 and len(row.cells) >= self.width
+        is_title = alone and (bool(row.cell(self.used[0])) or not self.times)
         if is_title or 2 * filled < len(self.used) or self.has_time(row) or _is_ruler(row):
             return False
         values, words = self.count(row)
@@ -136,17 +137,33 @@ def _header_rows(above: list[Row], first: list[Row], shape: _Shape) -> list[Row]
         elif found and not shape.resembles_data(found[0]):
             break
     if not found:
-        return first[:1] if _numbers_the_columns(first) else []
+        return _header_among_data(first, shape)
     # The first rows of data may hold as many words as numbers.
     clear = [each for each, row in enumerate(found) if not shape.resembles_data(row)]
     return found[: clear[-1] + 1] if clear and not shape.times else found
 
 
-def _numbers_the_columns(rows: list[Row]) -> bool:
-    """Tell whether the first row is pandas' default header, above values that are not whole."""
-    cells = [cell for cell in rows[0].cells if cell]
-    counting = len(cells) > 1 and cells == [str(each) for each in range(len(cells))]
-    return counting and len(rows) > 1 and not any(row.cells[-1].isdigit() for row in rows[1:])
+def _header_among_data(first: list[Row], shape: _Shape) -> list[Row]:
+    """Return a header that passed for data, or that follows a row of settings which did."""
+    if len(first) < 3:
+        return []
+    if _numbers_the_columns(first[0], shape):
+        return first[:1]
+    names = {first[1].cell(each) for each in shape.values}
+    return first[1:2] if 1 < len(names) == len(shape.values) == shape.count(first[1])[1] else []
+
+
+def _numbers_the_columns(row: Row, shape: _Shape) -> bool:
+    """Tell whether a row counts upwards, as years or channels do, above rows with fractions."""
+
+    def whole(other: Row) -> bool:
+        return all(other.cell(each).lstrip("-").isdecimal() for each in shape.values)
+
+    cells = [row.cell(each) for each in shape.values]
+    if not all(map(str.isdecimal, cells)) or (len(cells) < 3 and cells != ["0", "1"]):
+        return False
+    rising = all(float(a) < float(b) for a, b in pairwise(cells))
+    return rising and not any(whole(other) for other in shape.sample if other.line > row.line)
 
 
 def _top_row(rows: list[Row], shape: _Shape, names: tuple[str, ...] | None) -> list[Row]:

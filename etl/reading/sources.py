@@ -137,7 +137,7 @@ class _FileSource:
 
     def _read(self, table: Table) -> Iterator[Batch]:
         name, time = table.grid.name, table.columns.time
-        times = time and TimeReader(name, table.layout, time, self._order, self._zone)
+        times = TimeReader(name, table.layout, time, self._order, self._zone) if time else None
         reader = TableReader(table, self._options, times)
         for batch in reader.batches():
             self.date_order = self._order.order

@@ -81,6 +81,8 @@ def _read_whole(column: pa.Array, stamps: Stamps, rows: NDArray[np.intp]) -> Sta
 
 def clock_of(text: str) -> Clock | None:
     """Read a cell of a time-of-day column. Spreadsheets may put a dummy date in front."""
+    if text.strip().isdigit():
+        return parse_clock(f"{text.strip()}:00")
     return parse_clock(text) or parse_clock(text.strip().partition(" ")[2])
 
 

@@ -18,12 +18,12 @@ Pieces = Iterator[tuple[bytes, float]]
 _PIECE_BYTES = MIB // 2
 # A few header words are too little to tell the other code pages apart, so they must be named.
 _DETECTABLE = ["cp1252", "utf_16", "utf_16_le", "utf_16_be", "utf_32"]
-# What other scripts look like in Windows-1252, and Western words never do.
+# What other scripts look like in Windows-1252, and Western words rarely do.
 _GARBLED = re.compile(
     r"[^\x00-\x7f\s]{3}"
     r"|(?![ß-ÿ]{2}|[À-Þ]{2})[^\x00-\x7f\s]{2}"
     r"|(?<![A-Za-z])[À-ÿ]{2}(?![A-Za-z])"
-    r"|[a-z][¡-¬¯±³¶¸¹»-¿][a-z]|[‚ƒ†‡ˆ‹›˜]"
+    r"|[a-z][¡-¬¯±³¶¸¹»-¿][a-z]|[‚ƒ†‡ˆ‹›˜ÐÝÞðýþ]"
 )
 
 

@@ -19,6 +19,7 @@ _TIME_WORDS = {
     *("zeit", "zeitstempel", "datum", "fecha", "时间", "日期"),
 }
 _QUALIFIERS = {"local", "utc", "gmt", "s", "sec", "seconds", "ms", "us", "ns", "serial", "excel"}
+_HOUR = ("hour", "hr", "hour_ending", "hour_beginning", "stunde", "hora", "heure")
 _DURATION = re.compile(r"run|duration|elapsed|total|operat|uptime|downtime", re.IGNORECASE)
 
 
@@ -73,6 +74,8 @@ def _holds_clocks(cells: Sequence[str], name: str) -> bool:
     named = names_a_time(name) and _is_named_time(name)
     if _DURATION.search(name):
         return False
+    if all(map(str.isdigit, cells)):
+        return column_key(name) in _HOUR and _mostly([clock_of(cell) for cell in cells])
     return _mostly(
         [
             (named or kind_of(cell) is not Kind.NUMBER)
@@ -94,7 +97,7 @@ def _read_as(layout: Layout, position: int, trusted: bool) -> TimeColumns | None
     if _holds_dates(cells, trusted):
         return TimeColumns(position)
     count = _count_of(cells) if trusted else None
-    return count and TimeColumns(position, count=count)
+    return TimeColumns(position, count=count) if count else None
 
 
 def _candidates(layout: Layout) -> list[tuple[int, bool]]:

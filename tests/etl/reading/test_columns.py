@@ -116,6 +116,12 @@ def test_a_table_drops_repeated_headers_and_totals_but_keeps_sparse_rows(read):
     assert (column(got), got.not_data) == (["roof", "max", "hall"], 3)
 
 
+def test_years_can_name_columns(read):
+    got = read("site,2021,2022,2023\nroof,1.5,2,3\nhall,1,2,3.5\n", "table")
+    assert (got.headers, len(got.rows)) == (["site", "2021", "2022", "2023"], 2)
+    assert len(read("1,2,3\n4,5,6\n7,8,9.5\n", "table").rows) == 3
+
+
 def test_names_serve_a_file_without_header(read):
     assert read("1,2\n3,4\n", "table").headers == ["column1", "column2"]
     got = read('"1\t2"\n"3\t4"\n', "table", names=("p", "q"))
@@ -159,7 +165,9 @@ def test_a_channel_is_kept_though_it_rises_or_is_called_t(read):
     assert got.headers == ["a1", "t"]
 
 
-@pytest.mark.parametrize("header", ["0,1\n", "# a b\n", "Rate,25600\nx,y\ng,g\n"])
+@pytest.mark.parametrize(
+    "header", ["0,1\n", "25600,2\nleft,right\n", "# a b\n", "Rate,25600\nx,y\ng,g\n"]
+)
 def test_the_header_of_a_recording_is_no_sample(read, header):
     separator = " " if "#" in header else ","
     got = read(header + "".join(f"{a}{separator}{b}\n" for a, b in WAVE), "gearbox")

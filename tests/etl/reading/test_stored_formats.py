@@ -130,6 +130,20 @@ def test_sheets_that_do_not_belong_together_ask_for_a_choice(tmp_path, kind):
         load(path, kind, sheet="Three")
 
 
+@pytest.mark.parametrize("text", ["<t>A &amp; B</t>", "<r><t>A &amp;</t></r><r><t> B</t></r>"])
+def test_shared_strings_are_read_plain_or_formatted(tmp_path, text):
+    kind = "application/vnd.openxmlformats-officedocument.spreadsheetml.sharedStrings+xml"
+    entry = f'<Override PartName="/xl/texts.xml" ContentType="{kind}"/>'.encode()
+    space = "http://schemas.openxmlformats.org/spreadsheetml/2006/main"
+    path = workbook(tmp_path, {"a": [["x"], [1.5]]})
+    with zipfile.ZipFile(path) as old, zipfile.ZipFile(tmp_path / "shared.xlsx", "w") as new:
+        for name in old.namelist():
+            xml = re.sub(rb'<c r="A1".*?</c>', b'<c r="A1" t="s"><v>1</v></c>', old.read(name))
+            new.writestr(name, re.sub(rb"(<Types.*?>)", rb"\1" + entry, xml))
+        new.writestr("xl/texts.xml", f'<sst xmlns="{space}"><si><t>0</t></si><si>{text}</si></sst>')
+    assert load(tmp_path / "shared.xlsx", "table").headers == ["A & B"]
+
+
 def test_a_sheet_that_is_cut_short_is_refused(tmp_path):
     path = rewritten(workbook(tmp_path, {"a": POWER}), lambda xml: xml[: xml.rindex(b"<row")])
     with pytest.raises(RefusedFile, match="damaged"):

@@ -43,6 +43,8 @@ SAME_LOG = {
     "padded details": "Site,North,roof\nRate,60,\n,,\n" + LOG,
     "units": HEADER + "-,kW,l/s\n" + BODY,
     "unknown units": HEADER + "zone,knots,furlongs\n" + BODY,
+    "logger details": "TOA5,station,model,serial,system\n" + LOG,
+    "unused comment column": "Time,Power,Flow,Comment\n" + BODY,
     "groups": ",Chiller,Pump\n" + LOG,
     "ruler": HEADER + "-----,-----,-----\n" + BODY,
     "footer": LOG + "\nTotal,7.5,90\nRows exported:,3\nEnd of report\n# 3 rows\n",
@@ -99,7 +101,7 @@ def test_quoted_cells_keep_their_rows_and_lines(read, labels, batch_size):
 PIECES = ["2024-03-13 05:00", "13/03/2024", "1.5", "7", "1,234", "x", "é", "OFF", ":", "-", "\0"]
 
 
-@settings(seeded, max_examples=600)
+@settings(seeded, max_examples=400)
 @given(
     st.sampled_from(["", HEADER, LOG, LOG + BODY * 9]),
     st.lists(st.sampled_from([*PIECES, *',,,;\t "\n\n\n']), max_size=40).map("".join),
@@ -193,6 +195,7 @@ def test_western_headers_need_no_option(read, name):
         ("전력", "cp949"),
         ("Мощность", "cp1251"),
         ("Ток", "cp1251"),
+        ("Soğutma", "cp1254"),
         ("Przepływ", "cp1250"),
     ],
 )

@@ -74,6 +74,7 @@ def test_offsets_and_epochs_become_utc(read, cell, offset, timezone):
         ("2024-03-13 24:00", datetime(2024, 3, 14)),
         ("3/13/24 9:05:01.25", datetime(2024, 3, 13, 9, 5, 1, 250_000)),
         ("2024-03-13 09:05:01.1234567", datetime(2024, 3, 13, 9, 5, 1, 123_456)),
+        ("2024/3/13 下午 3:05:00", datetime(2024, 3, 13, 15, 5)),
         ("13. März 2024 9:05", datetime(2024, 3, 13, 9, 5)),
     ],
 )
@@ -87,6 +88,11 @@ def test_hours_run_are_not_taken_for_a_time(read):
         read(log_of([45364, 45365], "Run time"))
     daily = read("Date,Run time,T\n2024-03-13,12:30,18.25\n")
     assert (daily.times, daily.rows) == ([datetime(2024, 3, 13)], [[18.25]])
+
+
+def test_the_hour_may_have_a_column_of_its_own(read):
+    got = read(log_of(["2024-03-13;1", "2024-03-13;24"], "Date;Hour"))
+    assert got.times == [datetime(2024, 3, 13, 1), datetime(2024, 3, 14)]
 
 
 def test_the_time_column_can_be_named(read):
