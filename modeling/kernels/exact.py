@@ -1,7 +1,8 @@
 """The exact solver: SMO on one small working set after another.
 
 Nearly all the time goes into one operation, adding the kernel rows of the coefficients that
-changed to the gradient, and most coefficients change once. So no kernel row is worth keeping.
+changed to the gradient. Most coefficients go straight to a bound and change once. The free ones
+change again and again, so the working set grows to hold them, and its matrix is their cache.
 """
 
 import numpy as np
@@ -14,7 +15,8 @@ from plantroom.modeling.kernels.loops import Floats
 from plantroom.modeling.kernels.machine import Expansion, Positions
 from plantroom.modeling.kernels.problem import OVERFLOW, Problem
 
-WORKING_SET = 512
+SMALLEST_SET = 512
+LARGEST_SET = 3072  # Its matrix takes 38 MB in float32, and it must stay within lanes.TAGS.
 MOST_STEPS = 50_000_000
 
 _STEPS_A_ROUND = 50_000
@@ -61,33 +63,32 @@ class _Solver:
 
     def converge(self, dual: Dual, goal: float) -> bool:
         """Narrow the gap to below the goal, or return False if that cannot be done."""
-        kept = dual.free()
         while (violations := Violations(dual)).gap >= goal:
             stop_if_interrupted()
             if self.budget <= 0:
                 return False
             rows = violations.within(0.0)
             known: Floats | None
-            if len(dual) > 2 * max(WORKING_SET, len(rows)):  # Shrink: most rows are at rest.
+            if len(dual) > 2 * max(SMALLEST_SET, len(rows)):  # Shrink: most rows are at rest.
                 part = dual.take(rows)
                 self.converge(part, max(goal, _SHRUNK_GOAL * violations.gap))
                 known = part.residual
             else:
-                rows, known = self.working_set(violations, kept), None
+                rows, known = self.working_set(violations, dual.free()), None
                 part = dual.take(rows)
                 self.optimise(part, whole=len(rows) == len(dual))
             if not self.absorb(dual, rows, part.beta, known):
                 return False
-            kept = rows[part.free()]
         return True
 
-    def working_set(self, violations: Violations, kept: Positions) -> Positions:
-        """Free rows of the last set, which stop it from zigzagging, and violators of both kinds."""
-        if len(violations.gain) <= 2 * WORKING_SET:
+    def working_set(self, violations: Violations, free: Positions) -> Positions:
+        """The free rows, without which the solution zigzags, and violators of both kinds."""
+        size = min(max(SMALLEST_SET, len(free) * 3 // 2), LARGEST_SET)
+        if len(violations.gain) <= min(2 * size, LARGEST_SET):
             return np.arange(len(violations.gain))
-        kept = self.random.permutation(kept)[: WORKING_SET // 2]
+        kept = self.random.permutation(free)[: size * 3 // 4]
         level = min(max(self.intercept, violations.bottom), violations.top)
-        count = (WORKING_SET - len(kept)) // 2
+        count = (size - len(kept)) // 2
         sides = violations.gain - level, level - violations.loss
         return np.unique(np.concatenate([kept, *(self.draw(side, kept, count) for side in sides)]))
 
@@ -110,7 +111,7 @@ class _Solver:
         error = _GRAM_ERROR * problem.tol / problem.C if problem.epsilon < 1000 * gap else 0.0
         points = np.resize(part.points, (len(part) + -len(part) % WIDEST, part.points.shape[1]))
         gram = np.ascontiguousarray(problem.kernel.matrix(points, points, error))
-        if gram.dtype == np.float64 and not np.abs(gram).max() < 1e150:
+        if gram.dtype == np.float64 and not max(gram.max(), -gram.min()) < 1e150:
             raise ValueError(OVERFLOW)
 
         scratch = np.zeros((4, len(points)), gram.dtype)
