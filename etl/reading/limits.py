@@ -11,8 +11,8 @@ MAX_CELL_LINES = 100
 #: The header must lie within this many lines, which leaves room for a legend of every column.
 HEAD_LINES = 1200
 #: A batch of very long or very wide lines ends early, so that memory stays bounded.
-MAX_BATCH_CELLS = 8_080_000
-MAX_BATCH_BYTES = 64 * MIB
+MAX_BATCH_CELLS = 3_000_000
+MAX_BATCH_BYTES = 48 * MIB
 MAX_WORKBOOK_BYTES = 2048 * MIB
 #: These parts of a workbook must be held whole: its strings, and its styles and contents.
 MAX_STRINGS_BYTES = 128 * MIB

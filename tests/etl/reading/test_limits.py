@@ -85,8 +85,8 @@ def test_nine_hundred_sensors_are_the_most(read):
 
 
 def test_a_wide_log_comes_in_smaller_batches(read):
-    sizes = [batch.values.size for batch in read(wide_log(900, 9500)).batches]
-    assert (sum(sizes), max(sizes) <= limits.MAX_BATCH_CELLS) == (900 * 9500, True)
+    sizes = [batch.values.size for batch in read(wide_log(900, 4000)).batches]
+    assert (sum(sizes), max(sizes) <= limits.MAX_BATCH_CELLS) == (900 * 4000, True)
 
 
 def test_empty_columns_to_the_edge_of_a_sheet_do_not_count(read):
