@@ -132,3 +132,18 @@ def test_naming_an_authority_verifies_the_server(servers, new_database):
     assert "certificate" in command(*cipher, stranger).stderr
     without_tls = f"{new_database('mariadb')}?ssl_ca={folder / 'ca.pem'}"
     assert command(*cipher, without_tls).exit_code == 1
+
+
+@pytest.mark.parametrize("server", ["mysql"], indirect=True)
+def test_the_loader_needs_each_of_its_grants(accounts, tmp_path):
+    log, wider = (ChillerPlant(20, n).write(tmp_path / f"{n}.csv") for n in (2, 3))
+    work = [["load", "chiller", log, "--target", TARGET], ["load", "chiller", wider]]
+    work += [["drop", "chiller", "--yes"]]
+    for grant in re.search(r"GRANT (.*)", ACCOUNTS)[1].split(", "):
+        if grant == "REFERENCES":  # Only the set-up needs it.
+            accounts.run("DROP DATABASE plant; CREATE DATABASE plant")
+        accounts.run(f"REVOKE {grant} ON plant.* FROM 'loader'@'%'")
+        results = (command(*words, "--db", accounts.url("loader")) for words in work)
+        assert any("docs/mysql.md" in result.stderr for result in results), grant
+        accounts.run(f"GRANT {grant} ON plant.* TO 'loader'@'%'")
+        succeed(accounts.url("loader"), *work)

@@ -248,3 +248,12 @@ def test_a_job_refuses_to_overlap_and_a_killed_one_frees_it(any_site):
     assert (site.run(), site.count("chiller")) == (SILENT, 20)
     runs = site.query("SELECT status FROM job_history WHERE job = 'nightly' ORDER BY job_run_id")
     assert runs == [("interrupted",), ("done",)]
+
+
+def test_a_job_outlives_a_restart_of_its_server(server, server_url, tmp_path):
+    site, restarts = Site(tmp_path, server_url), []
+    site.put("a.csv", log(0, 10))
+    site.put("b.csv", log(10, 20))
+    outcome = run_job(site.job, lambda _: restarts or restarts.append(server.restart()))
+    assert (outcome.exit_code, site.count("chiller"), len(restarts)) == (0, 20, 1)
+    assert site.query("SELECT status, rows_loaded FROM job_history") == [("done", 20)]
