@@ -26,7 +26,7 @@ from plantroom.simulation import TARGET, ChillerPlant
 
 ROWS_PER_WEEK = 336
 TEST_WEEKS = 20
-SEEDS = range(20)
+SEEDS = range(16)
 
 
 @contextmanager
@@ -46,14 +46,12 @@ def coverage(periods):
     return f"{inside / len(periods):.0%} of {len(periods):,} | ±{width:.1%}"
 
 
-def simulated_energy(seed, train_weeks, rise=0.0):
-    """The plant wastes the share `rise` in its last four weeks."""
-    weeks = train_weeks + TEST_WEEKS
+def simulated_energy(seed, train_weeks):
+    """The plant is sound through the test weeks, and then wastes 10% for four more."""
+    weeks = train_weeks + TEST_WEEKS + 4
     start = datetime(2024, 1, 1) + timedelta(weeks=13 * (seed % 4))
     rise_from = start + timedelta(weeks=weeks - 4)
-    plant = ChillerPlant(
-        weeks * ROWS_PER_WEEK, start=start, seed=seed, rise_from=rise_from, rise=rise
-    )
+    plant = ChillerPlant(weeks * ROWS_PER_WEEK, start=start, seed=seed, rise_from=rise_from)
     with scratch() as (db, folder):
         load_chiller(db, plant.write(folder / "log.csv"), TARGET)
         set_split(db, ratio=train_weeks / weeks)
@@ -61,17 +59,17 @@ def simulated_energy(seed, train_weeks, rise=0.0):
         return energy(db, "chiller"), rise_from.date()
 
 
-def simulated(lengths=(8, 26, 52)):
-    print(
-        "| Weeks trained | Weeks inside | Band | Days inside | Band | False alarms | Rises found |"
-    )
+def simulated(lengths=(8, 26)):
+    print("| Weeks trained | Weeks inside | Band | Days inside | Band | False alarm | Rise found |")
     for train_weeks in lengths:
-        sound = [simulated_energy(seed, train_weeks)[0] for seed in SEEDS]
-        wasteful = [simulated_energy(seed, train_weeks, rise=0.1) for seed in SEEDS]
-        weeks = held_out(week for each in sound for week in each.weeks)
-        days = held_out(day for each in sound for day in each.days)
-        alarms = sum(bool(each.episodes) for each in sound)
-        found = sum(any(e.last_day >= day for e in each.episodes) for each, day in wasteful)
+        weeks, days, alarms, found = [], [], 0, 0
+        for seed in SEEDS:
+            result, rise = simulated_energy(seed, train_weeks)
+            weeks += held_out(each for each in result.weeks if each.week_start < rise)
+            days += held_out(each for each in result.days if each.day < rise)
+            # An episode can begin with up to four high days that came before the rise by chance.
+            alarms += any(each.first_day < rise - timedelta(4) for each in result.episodes)
+            found += any(each.last_day >= rise for each in result.episodes)
         counts = f"{alarms} of {len(SEEDS)} | {found} of {len(SEEDS)}"
         print(f"| {train_weeks} | {coverage(weeks)} | {coverage(days)} | {counts} |", flush=True)
 

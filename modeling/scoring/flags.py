@@ -23,7 +23,7 @@ BAD_ACTUAL_FACTOR = 3
 class Answers:
     """One value a row in each array."""
 
-    #: Values, or positions in the model's classes.
+    #: Values, with NaN for a row that has no input at all, or positions in the model's classes.
     predicted: NDArray[Any]
     #: NaN where a numeric target is missing, and throughout for a class target.
     actual: Floats
@@ -56,4 +56,7 @@ def answer(model: Model, rows: Rows, frozen: Periods) -> Answers:
     flags = np.zeros(len(rows), np.int8)
     for flag in sorted(reasons, reverse=True):
         flags[reasons[flag]] = flag
-    return Answers(model.predict_matrix(matrix), actual, flags, model.extent.covers(rows))
+    predicted = model.predict_matrix(matrix)
+    if not model.classes:
+        predicted[np.isnan(matrix).all(axis=1)] = np.nan
+    return Answers(predicted, actual, flags, model.extent.covers(rows))

@@ -72,7 +72,8 @@ def _blocks(n_rows: int) -> Iterator[Mask]:
 def _half_width(days: Integers, sums: Floats, length: int) -> float | None:
     """Student's interval from the relative errors of every run of ``length`` days.
 
-    The errors are not centred, since a model's bias belongs in its band.
+    The errors are not centred, since a model's bias belongs in its band. Neighbouring blocks
+    share some of their error, so it takes two to give a degree of freedom.
     """
     from scipy.special import stdtrit
 
@@ -83,4 +84,4 @@ def _half_width(days: Integers, sums: Floats, length: int) -> float | None:
     if n_blocks < LEAST_BLOCKS or not full.any():
         return None
     spread = np.sqrt(np.mean((errors[full] / expected[full]) ** 2))
-    return float(stdtrit(n_blocks, (1 + LEVEL) / 2) * spread)
+    return float(stdtrit(max(n_blocks / 2, 2), (1 + LEVEL) / 2) * spread)

@@ -87,7 +87,8 @@ def _energy(d: Dialect, period: str, length: str) -> str:
                {band} AS band_kwh, 100 * excess_kwh / NULLIF(modelled_kwh, 0) AS bias_pct,
                CASE WHEN excess_kwh IS NULL OR row_band_kwh IS NULL THEN 'unknown'
                     WHEN excess_kwh > {band} THEN 'above'
-                    WHEN -excess_kwh > {band} THEN 'below' ELSE 'within' END AS status,
+                    WHEN -excess_kwh > {band} THEN 'below'
+                    WHEN 4 * judged_hours < metered_hours THEN 'unknown' ELSE 'within' END AS status,
                {d.least}(metered_hours / length_hours, 1.0) AS coverage,
                {d.least}(judged_hours / length_hours, 1.0) AS judged,
                CASE WHEN trained_hours > 0 THEN 1 ELSE 0 END AS trained,

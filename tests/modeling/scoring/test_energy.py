@@ -171,6 +171,17 @@ def test_gaps_lower_coverage_and_trained_days_are_marked(sqlite_db, tmp_path):
     assert (len(some.days), [w.week_start.day for w in some.weeks]) == (6, [8, 15])
 
 
+def test_a_mostly_unjudged_day_is_not_called_within_the_band(sqlite_db, tmp_path):
+    frame = log(4)
+    frame.loc[23 * DAY + 2 : 24 * DAY - 1, [c for c in frame if c not in (TIME, TARGET)]] = np.nan
+    load(sqlite_db, tmp_path, frame)
+    fit(sqlite_db)
+    day = energy(sqlite_db, "chiller").days[23]
+    assert abs(day.excess_kwh) < day.band_kwh
+    assert (day.status, day.coverage, day.n_missing) == ("unknown", 1, DAY - 2)
+    assert query(sqlite_db, ROWS).query("flag == 'missing'").predicted.isna().all()
+
+
 def test_unit_and_zone_are_asked_for_and_remembered(db, tmp_path):
     frame = log(3)
     stamped = frame.assign(**{TIME: frame[TIME].dt.strftime("%Y-%m-%dT%H:%M:%SZ")})
