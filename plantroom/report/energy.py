@@ -13,10 +13,16 @@ from plantroom.report.wording import counted
 from plantroom.schema.stored_rows import EPOCH, Floats
 
 MOST_DAYS, MOST_WEEKS = 63, 52
+#: The axis has room for so many, or one day's mark would fill the chart.
+LEAST_PERIODS = 10
+#: A last day with less than this metered would only pull the scale down to zero.
+BARELY_BEGUN = 0.25
 
 
 def daily_chart(every_day: Sequence[EnergyDay]) -> Chart:
     days = [each for each in every_day if (every_day[-1].day - each.day).days < MOST_DAYS]
+    if len(days) > 1 and days[-1].coverage < BARELY_BEGUN:
+        days.pop()
     x = _numbers([each.day for each in days])
     actual, expected, band = (_column(days, f"{n}_kwh") for n in ("actual", "expected", "band"))
     above = _column(days, "status", str) == "above"
@@ -66,8 +72,9 @@ def weekly_chart(weeks: Sequence[EnergyWeek]) -> Chart:
 def _finish(
     axes: Axes, starts: Floats, days: int, periods: Sequence[EnergyDay | EnergyWeek]
 ) -> Legend:
-    """Date the axis, and shade what the model trained on, since it is bound to agree there."""
-    axes.update_datalim([(starts[0], 0), (starts[-1] + days, 0)], updatey=False)
+    """Date the axis, and shade what the model trained on, which flatters it."""
+    end = starts[-1] + days
+    axes.update_datalim([(min(starts[0], end - LEAST_PERIODS * days), 0), (end, 0)], updatey=False)
     date_axis(axes)
     trained = [(start, days) for start in starts[_column(periods, "trained", bool)]]
     if not trained:

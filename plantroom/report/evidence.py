@@ -1,6 +1,7 @@
 """What the page shows of one dataset: its models, studies, curves and energy."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import sqlalchemy as sa
@@ -14,6 +15,7 @@ from plantroom.modeling.scoring.totals import EnergyWeek, read_days
 from plantroom.report import energy, run_charts
 from plantroom.report.branches import TreeView, read_tree
 from plantroom.report.canvas import Chart
+from plantroom.report.machines import read_verdicts
 from plantroom.report.run_charts import TestRows
 from plantroom.report.vibration import Channel, read_channels
 from plantroom.schema.catalog import Dataset
@@ -27,12 +29,12 @@ class Evidence:
     """A dataset's current model, and its latest run of each kind."""
 
     dataset: Dataset
-    n_runs: int
     #: The current one first.
     models: list[Run]
     curves: list[Run]
     study: Run | None
     trees: list[TreeView]
+    verdicts: list[sa.Row[Any]]
     channels: list[Channel]
     predictions: list[Chart]
     energy: list[Chart]
@@ -52,9 +54,9 @@ class Evidence:
 
 def read_evidence(conn: Connection, dataset: Dataset, weeks: list[EnergyWeek]) -> Evidence:
     run = tables.run.c
-    kinds = sa.select(sa.func.max(run.id), sa.func.count()).where(run.dataset_id == dataset.id)
-    latest = conn.execute(kinds.group_by(run.command, run.method, run.trained_on)).all()
-    ids = {each[0] for each in latest} | {current_run_id(conn, dataset.id)}
+    kinds = sa.select(sa.func.max(run.id)).where(run.dataset_id == dataset.id)
+    latest = conn.scalars(kinds.group_by(run.command, run.method, run.trained_on))
+    ids = {*latest, current_run_id(conn, dataset.id)}
     runs = [read_run(conn, run_id) for run_id in sorted(filter(None, ids))]
     models = sorted((r for r in runs if r.command == "train"), key=lambda r: not r.is_current)
     regression = next((each for each in models if each.method == "svr"), None)
@@ -63,11 +65,11 @@ def read_evidence(conn: Connection, dataset: Dataset, weeks: list[EnergyWeek]) -
     days = read_days(conn, dataset.name) if weeks else []
     return Evidence(
         dataset,
-        n_runs=sum(each[1] for each in latest),
         models=models,
         curves=[each for each in runs if each.command == "curve"],
         study=next((each for each in reversed(runs) if each.command == "study"), None),
         trees=[read_tree(conn, each) for each in models if each.method == "id3"],
+        verdicts=read_verdicts(conn, dataset.id),
         channels=read_channels(conn, dataset) if dataset.is_vibration else [],
         predictions=run_charts.predictions(tested) if tested else [],
         energy=[energy.daily_chart(days), energy.weekly_chart(weeks)] if days else [],

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
-from matplotlib.ticker import FixedLocator, LogLocator, MaxNLocator, NullLocator, PercentFormatter
+from matplotlib.ticker import FixedLocator, LogLocator, MaxNLocator, NullLocator
 
 from plantroom.modeling.runs.record import Ranking, Run
 from plantroom.modeling.training.sampling import spread
@@ -58,7 +58,7 @@ def learning_curve(run: Run) -> Chart:
         axes.xaxis.set_major_locator(LogLocator() if decades else FixedLocator(_apart(sizes)))
         axes.xaxis.set_minor_locator(NullLocator())
         axes.xaxis.set_major_formatter(lambda size, _: _short(size))
-        axes.yaxis.set_major_formatter(PercentFormatter(1))
+        axes.yaxis.set_major_formatter(_percent)
         return [*legend, *_level(axes, run.metrics["baseline"]["accuracy"], "Majority baseline")]
 
     caption = f"Run {run.run_id}. Every size is scored on the same {run.n_test:,} test rows."
@@ -84,7 +84,7 @@ def study_curves(run: Run) -> Chart:
         if cut:
             axes.set_ylim(0, 1.02)
         if run.method != "svr":
-            axes.yaxis.set_major_formatter(PercentFormatter(1))
+            axes.yaxis.set_major_formatter(_percent)
         return legend
 
     caption = f"Run {run.run_id}. For PCA, d counts components, and each needs every sensor."
@@ -237,6 +237,10 @@ def _apart(sizes: list[int]) -> list[int]:
         if size >= least * kept[-1]:
             kept.append(size)
     return kept
+
+
+def _percent(share: float, _place: float) -> str:
+    return f"{100 * share:.6g}%"
 
 
 def _short(size: float) -> str:

@@ -102,6 +102,7 @@ def _waveform(examples: list[Example], channel: int, name: str) -> Chart:
 
     names = ", ".join(clipped(each.name, 40) for each in examples)
     caption = f"The start of {names}, each about its own mean and to one scale."
+    caption += " No further class is drawn." * (len(examples) == len(COLOURS))
     labels = "Time (samples)", "Vibration (sensor's units)"
     return Chart(f"Waveform of {name}", *labels, draw, caption, height=_height(examples))
 

@@ -69,6 +69,8 @@ def counted(count: int, one: str, many: str = "") -> str:
 
 
 def duration(hours: float) -> str:
+    if not hours:  # Single rows.
+        return NOTHING
     if hours < 1:
         return f"{60 * hours:.0f} min"
     return f"{hours:.0f} h" if hours < 72 else f"{hours / 24:,.0f} days"

@@ -38,7 +38,7 @@ def test_faults_come_first_and_a_healthy_machine_shows_its_earlier_fault(page):
     answers = text_of(page, "answers")
     assert "1 fault In 2 machines" in answers
     assert answers.index(f"{SCRIPT} broken_tooth") < answers.index("fan healthy")
-    assert "1 recording before it: 1 broken_tooth" in answers
+    assert "Before it: 1 broken_tooth, with a fault within a week" in answers
 
 
 def test_energy_is_of_the_last_whole_week_and_not_of_the_day_after(page):
@@ -140,6 +140,28 @@ def test_thousands_of_machines_keep_the_page_small_and_the_fault_on_top(changed)
     assert "2,002 more" in answers
     assert "Daily energy" not in text_of(page)
     assert page.stat().st_size < 1_000_000
+
+
+def test_an_old_healthy_verdict_gives_no_comfort_while_a_newer_recording_waits(changed):
+    page = changed(
+        """DELETE FROM recording_verdict WHERE verdict <> 'healthy';
+        UPDATE recording SET machine = 'fan' WHERE score_only""",
+        datasets="gearbox",
+    )
+    assert "Last seen healthy" in text_of(page, "answers")
+    assert "1 newer recording has no verdict" in text_of(page, "answers")
+
+
+@pytest.mark.parametrize(("fault_age", "headline"), [(0, "Recent faults"), (30, "Healthy In")])
+def test_a_fault_just_before_a_healthy_verdict_stays_in_the_headline(changed, fault_age, headline):
+    page = changed(
+        f"""DELETE FROM recording_verdict WHERE machine <> 'fan';
+        UPDATE recording_verdict SET diagnosed_at = datetime(diagnosed_at, '-{fault_age} days')
+        WHERE verdict <> 'healthy'""",
+        datasets="gearbox",
+    )
+    assert f"broken? {headline}" in text_of(page, "answers")
+    assert "new1.csv fan broken_tooth" in text_of(page, "gearboxes")
 
 
 def test_a_damaged_model_costs_only_its_tree(changed):
