@@ -182,7 +182,8 @@ def check(as_json: bool) -> None:
         click.get_current_context().exit(Exit.FAILED)
 
 
-@db.command()
+# click would quote a second address, password and all.
+@db.command(context_settings={"allow_extra_args": True})
 @click.argument("url")
 @json_option
 @db_option
@@ -197,6 +198,8 @@ def copy(url: str, as_json: bool) -> None:
     """
     from plantroom.admin.copying import copy_database
 
+    if click.get_current_context().args:
+        raise click.UsageError("Give only the target. Name the source with --db.")
     with progress_bar("Copying") as progress:
         copied = copy_database(open_database(), url, progress)
     if as_json:

@@ -152,6 +152,8 @@ class _Intake:
 
     def _is_ready(self, stamp: str, file: Sighting, unwanted: set[str]) -> bool:
         try:
+            if (path := Path(file.path)).exists() and not path.is_file():
+                return True  # Opening a pipe would hang, and the loader refuses it unopened.
             if not is_finished(file, self.journal.job.settle):
                 self._leave(file)
                 return False

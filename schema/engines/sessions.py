@@ -96,6 +96,8 @@ class SQLiteSessions(Sessions):
             yield lock.is_locked
 
     def _cursor(self, connection: Any, sql: str, write: bool) -> Any:
+        # Python hears Ctrl-C only while its own code runs.
+        connection.set_progress_handler(lambda: False, 100_000)
         if not write:
             connection.execute("PRAGMA query_only = ON")
             connection.set_authorizer(_authorize)

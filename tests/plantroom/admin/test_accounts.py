@@ -114,6 +114,7 @@ def test_no_error_shows_a_password(server, tmp_path):
             ["status", "--db", address],
             ["db", "upgrade", "--db", address],
             ["db", "copy", address],
+            ["db", "copy", "plant.db", address],
             ["run", job],
             ["run", tmp_path / "env.toml"],
         ):

@@ -257,3 +257,13 @@ def test_a_job_outlives_a_restart_of_its_server(server, server_url, tmp_path):
     outcome = run_job(site.job, lambda _: restarts or restarts.append(server.restart()))
     assert (outcome.exit_code, site.count("chiller"), len(restarts)) == (0, 20, 1)
     assert site.query("SELECT status, rows_loaded FROM job_history") == [("done", 20)]
+
+
+def test_a_pipe_or_a_dead_link_is_named_and_the_rest_loads(site):
+    os.mkfifo(site.inbox / "pipe.csv")
+    (site.inbox / "link.csv").symlink_to("nothing")
+    site.put("z.csv", log(0, 10))
+    code, [link, pipe] = site.run()
+    assert (code, site.count("chiller")) == (1, 10)
+    assert "link.csv: No such file" in link
+    assert "pipe.csv is not a regular file" in pipe
