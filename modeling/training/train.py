@@ -145,7 +145,7 @@ def _machine(
     journal.settings |= {"tune": tuned, **_settings(estimator)}
     if estimator.solver_ == "nystrom":
         journal.notes.append(
-            "With so many rows the solver is approximate: every row is fitted, through "
+            f"The solver is approximate at this size: all {len(points):,} rows are fitted through "
             f"{len(estimator.machine_.centres):,} Nyström landmarks."
         )
     predictor = KernelPredictor(scaling, estimator.machine_, *units.tolist())
