@@ -46,6 +46,15 @@ def _padded(values: Floats, dtype: type[np.floating]) -> Floats:
     return out
 
 
+def _single_error(roundings: Floats, weights: Floats | None) -> float:
+    """The likely float32 error of one kernel value, or of a weighted sum of them.
+
+    Each centre is off by its number of roundings, and they add up like a random walk.
+    """
+    spread = roundings.max() if weights is None else np.sqrt(np.square(roundings * weights).sum())
+    return _SINGLE_ROUNDOFF * float(spread)
+
+
 def _aligned(n_rows: int, n_columns: int, dtype: np.dtype[np.floating]) -> Floats:
     """An empty matrix whose rows are whole vectors that never straddle cache lines."""
     row_bytes = -(-n_columns * dtype.itemsize // LANE_BYTES) * LANE_BYTES
@@ -68,6 +77,7 @@ def _readable(points: Floats, n_columns: int) -> Floats:
 class _Frame:
     """Centres as the loops take them, and the shift and scale that bring points alongside."""
 
+    formula: Formula
     origin: Floats
     scale: float
     centres: Floats
@@ -98,7 +108,7 @@ class BasicKernel(Kernel):
         out = _aligned(len(frame.centres), len(columns), frame.centres.dtype)
         points = _readable(columns, len(frame.origin))
         loops.fill_rows(
-            self._formula(), points, frame.origin, frame.scale, frame.centres, frame.tile(), out
+            frame.formula, points, frame.origin, frame.scale, frame.centres, frame.tile(), out
         )
         return out[: len(rows), : len(columns)]
 
@@ -108,13 +118,13 @@ class BasicKernel(Kernel):
         out = np.zeros(len(points))
         if not len(centres):
             return out
-        formula, frame = self._formula(), self._frame(centres, weights, error)
+        frame = self._frame(centres, weights, error)
         padded = _padded(weights, frame.centres.dtype.type)
 
         def work(block: slice) -> None:
             rows = _readable(points[block], len(frame.origin))
             loops.add_weighted_rows(
-                formula,
+                frame.formula,
                 rows,
                 frame.origin,
                 frame.scale,
@@ -150,11 +160,13 @@ class _DistanceKernel(BasicKernel):
         sample = np.sort(centres[:: len(centres) // 16 + 1], axis=0)
         origin = sample[len(sample) // 2].astype(np.float64)
         scaled = (centres - origin) * self._scale()
-        # Rounding grows with a centre's distance from the origin, and adds up like a random walk.
-        growth = 1 + np.einsum("ij,ij->i", scaled, scaled)
-        spread = growth.max() if weights is None else (growth * weights * weights).sum()
-        single = _SINGLE_ROUNDOFF * math.sqrt(spread) < error
-        return _Frame(origin, self._scale(), _padded(scaled, np.float32 if single else np.float64))
+        squares = np.einsum("ij,ij->i", scaled, scaled)
+        formula = self._formula()
+        if formula.shape == loops.GAUSSIAN and _single_error(2 + 2 * squares, weights) < error:
+            formula, scaled = Formula(loops.EXPANDED), np.column_stack([-2 * scaled, squares])
+        single = _single_error(np.sqrt(1 + squares), weights) < error
+        padded = _padded(scaled, np.float32 if single else np.float64)
+        return _Frame(formula, origin, self._scale(), padded)
 
     def diagonal(self, points: Floats) -> Floats:
         return np.ones(len(points))
@@ -193,7 +205,8 @@ class _ProductKernel(BasicKernel):
 
     def _frame(self, centres: Floats, weights: Floats | None, error: float) -> _Frame:
         # Nothing bounds x·z for rows yet to come, so single precision is never known to suffice.
-        return _Frame(np.zeros(centres.shape[1]), self._gamma(), _padded(centres, np.float64))
+        origin = np.zeros(centres.shape[1])
+        return _Frame(self._formula(), origin, self._gamma(), _padded(centres, np.float64))
 
     def diagonal(self, points: Floats) -> Floats:
         out = np.empty(len(points))

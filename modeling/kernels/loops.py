@@ -24,11 +24,13 @@ from plantroom.modeling.kernels.lanes import (
 
 Floats = NDArray[np.floating[Any]]
 
-GAUSSIAN, LAPLACIAN, POLYNOMIAL, SIGMOID = range(4)
+# EXPANDED is the Gaussian through ‖x‖² - 2x·z + ‖z‖², which halves the work for each column but
+# loses more digits. Its centres hold -2z, then ‖z‖².
+GAUSSIAN, LAPLACIAN, EXPANDED, POLYNOMIAL, SIGMOID = range(5)
 LOG2_E = math.log2(math.e)
 
 # Single-precision sums move into double precision after this many centres, before they drift.
-_RUN = 128
+_RUN = 64
 
 _inlined = compiled(forceinline=True, no_cpython_wrapper=True, _nrt=False)
 
@@ -42,11 +44,17 @@ class Formula(NamedTuple):
 
 
 @_inlined
-def _fill_tile(tile: Floats, points: Floats, first: int, origin: Floats, scale: float) -> None:
+def _fill_tile(tile: Floats, points: Floats, first: int, origin: Floats, scale: float) -> Any:
+    """Copy in the points from `first` on, and return their squared lengths."""
     for lane in range(width(tile)):
         row = min(first + lane, len(points) - 1)
         for column in range(len(origin)):
             tile[column, lane] = (points[row, column] - origin[column]) * scale
+    squares = filled(tile, 0.0)
+    for column in range(len(tile)):
+        values = load(tile, column * width(tile))
+        squares = multiply_add(values, values, squares)
+    return squares
 
 
 @_inlined
@@ -61,14 +69,20 @@ def _of_product(formula: Formula, product: Any, one: Any) -> Any:
 
 
 @_inlined
-def _two_rows(formula: Formula, tile: Floats, centres: Floats, centre: int) -> tuple[Any, Any]:
+def _two_rows(
+    formula: Formula, tile: Floats, squares: Any, centres: Floats, centre: int
+) -> tuple[Any, Any]:
     """The kernel between the tile's points and each of two neighbouring centres."""
     first = second = filled(tile, 0.0)
-    if formula.shape >= POLYNOMIAL:
+    if formula.shape == EXPANDED:
+        first, second = squares + centres[centre, -1], squares + centres[centre + 1, -1]
+    if formula.shape >= EXPANDED:
         for column in range(len(tile)):
             values = load(tile, column * width(tile))
             first = multiply_add(values, centres[centre, column], first)
             second = multiply_add(values, centres[centre + 1, column], second)
+        if formula.shape == EXPANDED:
+            return half_power(first), half_power(second)
         one = filled(tile, 1.0)
         return _of_product(formula, first, one), _of_product(formula, second, one)
     for column in range(len(tile)):
@@ -99,11 +113,11 @@ def add_weighted_rows(
     """
     columns, sums = tile[:-1], tile[-1]
     for first in range(0, len(points), width(tile)):
-        _fill_tile(columns, points, first, origin, scale)
+        squares = _fill_tile(columns, points, first, origin, scale)
         for run in range(0, len(centres), _RUN):
             total = filled(tile, 0.0)
             for centre in range(run, min(run + _RUN, len(centres)), 2):
-                a, b = _two_rows(formula, columns, centres, centre)
+                a, b = _two_rows(formula, columns, squares, centres, centre)
                 total = multiply_add(a, weights[centre], total)
                 total = multiply_add(b, weights[centre + 1], total)
             store(sums, 0, total)
@@ -124,9 +138,9 @@ def fill_rows(
     """out[c, p] = k(points[p], centres[c]). Rows of `out` are padded to whole vectors."""
     columns = tile[:-1]
     for first in range(0, len(points), width(tile)):
-        _fill_tile(columns, points, first, origin, scale)
+        squares = _fill_tile(columns, points, first, origin, scale)
         for centre in range(0, len(centres), 2):
-            a, b = _two_rows(formula, columns, centres, centre)
+            a, b = _two_rows(formula, columns, squares, centres, centre)
             store(out, centre * out.shape[1] + first, a)
             store(out, (centre + 1) * out.shape[1] + first, b)
 

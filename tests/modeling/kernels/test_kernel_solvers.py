@@ -62,6 +62,16 @@ def test_shrunk_rows_are_optimal_too(signed, C):
     assert_optimal(problem, exact.solve_exact(problem))
 
 
+def test_more_free_rows_than_a_working_set_holds_still_converge(monkeypatch):
+    monkeypatch.setattr(exact, "SMALLEST_SET", 16)
+    monkeypatch.setattr(exact, "LARGEST_SET", 48)
+    problem = noisy_problem(600, signed=False, C=10.0)
+    found = exact.solve_exact(problem)
+
+    assert np.count_nonzero(np.abs(found.coefficients) < problem.C) > 48
+    assert_optimal(problem, found)
+
+
 def test_a_drifting_gradient_is_caught_before_success_is_claimed():
     class Drifting(Gaussian):
         calls = iter(range(10**6))
