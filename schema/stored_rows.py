@@ -21,6 +21,8 @@ VALUES_PER_FETCH = 400_000
 IDS_PER_LIST = 5_000
 #: Runs shorter than this cost more as queries of their own than as a list of ids.
 SHORT_RUN = 200
+#: Where at least one row in this many is wanted, reading them all beats looking each one up.
+SPARSE = 2
 
 
 def to_microseconds(moment: datetime) -> int:
@@ -51,32 +53,38 @@ def fetch(
     conn: Connection, dataset: Dataset, columns: Sequence[str], ids: Integers
 ) -> tuple[Floats, Integers | None]:
     """Return physical columns, and a log's times, for distinct ids in the order given."""
-    dialect, timed = dialect_of(conn), dataset.kind == "chiller"
+    timed = dataset.kind == "chiller"
     values = np.empty((len(ids), len(columns)))
     times = np.empty(len(ids), np.int64) if timed else None
     if not columns and not timed:
         return values, None
-    most = min(VALUES_PER_FETCH // (len(columns) + 2), 50_000)
-    for start in range(0, len(ids), most):
-        part = ids[start : start + most]
-        order = np.argsort(part, kind="stable")
-        for where, first, stop in _conditions(part[order]):
-            found, stamps = dialect.fetch_rows(conn, dataset.table, columns, where, timed)
-            if len(found) != stop - first:
+
+    def query(where: str) -> tuple[Floats, Integers | None]:
+        return dialect_of(conn).fetch_rows(conn, dataset.table, columns, where, timed)
+
+    def fill(places: Integers) -> None:
+        """Fetch the ids at some places, where they ascend."""
+        wanted = ids[places]
+        first, count = wanted[0], wanted[-1] - wanted[0] + 1
+        if count <= SPARSE * len(wanted):
+            found, stamps = query(f"id BETWEEN {first} AND {wanted[-1]}")
+            if len(found) == count:
+                values[places] = found if count == len(wanted) else found[wanted - first]
+                if times is not None and stamps is not None:
+                    times[places] = stamps[wanted - first]
+                return
+        for some in np.array_split(places, len(places) // IDS_PER_LIST + 1):
+            found, stamps = query(f"id IN ({','.join(map(str, ids[some].tolist()))})")
+            if len(found) != len(some):
                 raise MissingRows(f"Rows of {dataset.name} are missing. Run: plantroom db check")
-            places = start + order[first:stop]
-            values[places] = found
+            values[some] = found
             if times is not None and stamps is not None:
-                times[places] = stamps
+                times[some] = stamps
+
+    most = min(VALUES_PER_FETCH // (len(columns) + 2), 50_000) // SPARSE
+    for start in range(0, len(ids), most):
+        order = start + np.argsort(ids[start : start + most], kind="stable")
+        jumps = np.flatnonzero(np.diff(ids[order]) > SHORT_RUN) + 1
+        for places in np.split(order, jumps) if len(jumps) * SHORT_RUN < len(order) else [order]:
+            fill(places)
     return values, times
-
-
-def _conditions(ids: Integers) -> Iterator[tuple[str, int, int]]:
-    """Yield conditions that select sorted ids, each with the stretch of them that it covers."""
-    if np.count_nonzero(np.diff(ids) != 1) * SHORT_RUN < len(ids):
-        for first, stop in runs(ids):
-            yield f"id BETWEEN {ids[first]} AND {ids[stop - 1]}", first, stop
-        return
-    for first in range(0, len(ids), IDS_PER_LIST):
-        some = ids[first : first + IDS_PER_LIST].tolist()
-        yield f"id IN ({','.join(map(str, some))})", first, first + len(some)

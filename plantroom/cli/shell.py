@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import gc
 from enum import IntEnum
 from typing import TYPE_CHECKING, Any
@@ -68,8 +69,10 @@ class Commands(click.Group):
         return list(self.commands)
 
     def invoke(self, ctx: click.Context) -> Any:
-        # Importing the libraries makes many objects and little garbage.
+        # Importing the libraries makes many objects and little garbage, so looking for it
+        # often, and once more at exit, would take a fifth of a short command's time.
         gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
         try:
             return super().invoke(ctx)
         except (click.ClickException, click.exceptions.Exit, BrokenPipeError):
