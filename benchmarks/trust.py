@@ -14,15 +14,17 @@ from itertools import combinations
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 
 from benchmarks.harness import REAL_PLANTS, real_data
-from plantroom.etl import load_chiller, load_gearbox
-from plantroom.modeling import train
+from plantroom.etl import load_chiller, load_gearbox, unload
+from plantroom.modeling import promote, train
 from plantroom.modeling.scoring import energy
 from plantroom.schema import connect
 from plantroom.schema.parameter import set_split
 from plantroom.scoring import diagnose
 from plantroom.simulation import TARGET, ChillerPlant
+from plantroom.simulation.text_files import write_text
 
 ROWS_PER_WEEK = 336
 TEST_WEEKS = 20
@@ -107,28 +109,33 @@ def damaged(samples, random):
         yield "two channels swapped", copy
 
 
-def verdicts_with_load_left_out(load, method, raw):
-    files = sorted((real_data() / "gearbox").glob("*/*.csv"))
-    unseen = [file for file in files if file.stem.endswith(f"hz{load}")]
-    with scratch() as (db, folder):
-        load_gearbox(db, [file for file in files if file not in unseen])
-        train(db, method, "gearbox", raw=raw, jobs=1)
-        for file in unseen:
-            label = "healthy" if file.name.startswith("h") else "broken_tooth"
-            yield "none", label, diagnose(db, file).verdicts[0]
-            header = file.read_text().partition("\n")[0]
-            samples = np.loadtxt(file, delimiter=",", skiprows=1, max_rows=10_000)
-            for fault, copy in damaged(samples, np.random.default_rng(load)):
-                np.savetxt(folder / "x.csv", copy, "%.6g", ",", header=header, comments="")
-                yield fault, label, diagnose(db, folder / "x.csv", load_pct=load).verdicts[0]
+def verdicts_on(db, folder, file, load):
+    """Yield each fault with the verdict on the start of a recording that has it."""
+    yield "none", diagnose(db, file).verdicts[0]
+    names = file.read_text().partition("\n")[0].strip().split(",")
+    samples = np.loadtxt(file, delimiter=",", skiprows=1, max_rows=8192)
+    faults, paths = [], []
+    for number, (fault, copy) in enumerate(damaged(samples, np.random.default_rng(load))):
+        faults.append(fault)
+        paths.append(write_text(folder / f"{number}.csv", [pa.record_batch(list(copy.T), names)]))
+    yield from zip(faults, diagnose(db, paths, load_pct=load).verdicts, strict=True)
 
 
 def gearbox(method="svm", raw=False, loads=range(0, 100, 10)):
     tally = defaultdict(Counter)
-    for load in loads:
-        for fault, label, found in verdicts_with_load_left_out(load, method, raw):
-            outcome = {label: "right", "unusable": "unusable"}.get(found.verdict, "wrong")
-            tally[fault][outcome] += 1
+    with scratch() as (db, folder):
+        stored = load_gearbox(db, real_data() / "gearbox")
+        for load in loads:
+            unseen = [each for each in stored if each.file.stem.endswith(f"hz{load}")]
+            for each in unseen:
+                unload(db, each.load_id)
+            promote(db, train(db, method, "gearbox", raw=raw, jobs=1).run_id)
+            for each in unseen:
+                label = "healthy" if each.file.name.startswith("h") else "broken_tooth"
+                for fault, found in verdicts_on(db, folder, each.file, load):
+                    outcome = {label: "right", "unusable": "unusable"}.get(found.verdict, "wrong")
+                    tally[fault][outcome] += 1
+            load_gearbox(db, [each.file for each in unseen])
     print("| Fault | Right label | Unusable | Wrong label |")
     for fault, counts in tally.items():
         print(f"| {fault} | {counts['right']} | {counts['unusable']} | {counts['wrong']} |")

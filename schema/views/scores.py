@@ -88,7 +88,8 @@ def _energy(d: Dialect, period: str, length: str) -> str:
                CASE WHEN excess_kwh IS NULL OR row_band_kwh IS NULL THEN 'unknown'
                     WHEN excess_kwh > {band} THEN 'above'
                     WHEN -excess_kwh > {band} THEN 'below'
-                    WHEN 4 * judged_hours < metered_hours THEN 'unknown' ELSE 'within' END AS status,
+                    WHEN 4 * judged_hours < metered_hours THEN 'unknown'
+                    ELSE 'within' END AS status,
                {d.least}(metered_hours / length_hours, 1.0) AS coverage,
                {d.least}(judged_hours / length_hours, 1.0) AS judged,
                CASE WHEN trained_hours > 0 THEN 1 ELSE 0 END AS trained,
