@@ -74,7 +74,9 @@ def load_bundle(
                 try:
                     staged = stage(shared, path, request)
                     results.append(
-                        publish(shared, path, *staged) if isinstance(staged, tuple) else staged
+                        publish(shared, path, request, *staged)
+                        if isinstance(staged, tuple)
+                        else staged
                     )
                 except (PlantroomError, OSError, Overtaken, _Spoilt):
                     if shared.writes > before:

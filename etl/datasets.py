@@ -8,7 +8,15 @@ from sqlalchemy import Connection
 
 from plantroom.etl.columns import match_headers, view_names
 from plantroom.etl.recordings.window_features import window_columns
-from plantroom.schema.catalog import WINDOWS, Column, Dataset, Kind, Settings, get_dataset
+from plantroom.schema.catalog import (
+    WINDOWS,
+    Column,
+    Dataset,
+    Kind,
+    Settings,
+    find_dataset,
+    get_dataset,
+)
 from plantroom.schema.database import Database
 from plantroom.schema.dataset_ddl import build_dataset, is_built
 from plantroom.schema.errors import RefusedFile, UsageError
@@ -51,7 +59,8 @@ def extend_dataset(db: Database, name: str, columns: Sequence[Column]) -> Datase
 def hide_unused_columns(db: Database, name: str) -> None:
     """Take the sensors that no load supplies any longer out of the views."""
     with db.ddl() as conn:
-        dataset = get_dataset(conn, name)
+        if (dataset := find_dataset(conn, name)) is None:
+            return
         live = load.c.dataset == name, load.c.status.in_(["loading", "loaded"])
         used = {p for each in conn.scalars(sa.select(load.c.positions).where(*live)) for p in each}
         if used and (unused := [c for c in dataset.sensors if c.position not in used]):

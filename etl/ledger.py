@@ -53,6 +53,7 @@ class Load:
     recording_id: int | None
     first_at: int | None
     last_at: int | None
+    revision: int | None
     counts: dict[str, int] = field(default_factory=dict)
 
     @property
@@ -70,9 +71,10 @@ def find_loads(conn: Connection, *where: sa.ColumnElement[bool]) -> list[Load]:
     return _loads(conn.execute(sa.select(load).where(*where)))
 
 
-def same_bytes(conn: Connection, dataset: str, sha256: str) -> list[Load]:
-    """Return every load of some content into a dataset."""
-    return _loads(conn.execute(_SAME_BYTES, {"name": dataset, "digest": sha256}))
+def same_content(conn: Connection, dataset: str, sha256: str, sheet: str | None) -> list[Load]:
+    """Return every load of some bytes into a dataset. Each sheet is content of its own."""
+    found = _loads(conn.execute(_SAME_BYTES, {"name": dataset, "digest": sha256}))
+    return [each for each in found if each.options.sheet == sheet]
 
 
 def unfinished(conn: Connection, dataset: str) -> list[Load]:

@@ -3,21 +3,20 @@
 import sys
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby, takewhile
 from pathlib import Path
 from typing import Any
 
 from plantroom.etl import ledger
 from plantroom.etl.bundles import is_small, load_bundle
-from plantroom.etl.files import Paths, find_files, storable
+from plantroom.etl.files import Paths, find_files, storable, stored_path
 from plantroom.etl.ledger import Load, Overtaken
 from plantroom.etl.opening import OutOfTurn
 from plantroom.etl.options import checked
 from plantroom.etl.publishing import publish
 from plantroom.etl.request import LoadRequest, LoadResult
 from plantroom.etl.staging import Progress, stage
-from plantroom.etl.unloading import drop_if_unused
 from plantroom.schema.database import Database
 from plantroom.schema.errors import MissingRows, PlantroomError, RefusedFile, UsageError
 from plantroom.schema.tables.base import utc_now
@@ -66,6 +65,7 @@ def load_files(
             "Remote workers cannot share a SQLite file, since its locks do not hold between "
             "machines. Use MySQL, or --jobs instead of --scheduler."
         )
+    request = replace(request, together=frozenset(map(stored_path, files)))
     run = _Run(db, request, _Meter(files, progress))
     # The first file that fits sets the dataset up, and so it goes alone.
     for path in takewhile(lambda _: not run.any_loaded, files):
@@ -83,6 +83,10 @@ def load_files(
     # Such a file lacked the target, or had only new sensors, before the others came.
     for path in run.out_of_turn if run.any_loaded else ():
         run.finish(path, run.stage(path))
+    # A log may have clashed with a neighbour that this call corrected only afterwards.
+    for path in files[:-1] if request.kind == "chiller" else ():
+        if run.results[path].rejected and not isinstance(again := run.stage(path), LoadResult):
+            run.finish(path, again)
     return [run.results[path] for path in files]
 
 
@@ -123,7 +127,7 @@ class _Run:
     def finish(self, path: Path, staged: Staged) -> None:
         for _ in range(ATTEMPTS):
             if isinstance(staged, tuple):
-                staged = _caught(publish, self.db, path, *staged)
+                staged = _caught(publish, self.db, path, self.request, *staged)
             if not isinstance(staged, Overtaken | MissingRows):
                 break
             self.overlapping, staged = True, self.stage(path)
@@ -139,7 +143,7 @@ class _Run:
         self.meter.for_file(path)(1.0)
 
     def _refuse(self, path: Path, error: object) -> LoadResult:
-        name, stored = self.request.dataset or "", storable(path.absolute())
+        name, stored = self.request.dataset or "", stored_path(path)
         problem = storable(str(error))
         if isinstance(error, OutOfTurn) and path not in self.out_of_turn:
             self.out_of_turn += (path,)
@@ -159,8 +163,6 @@ class _Run:
                 message=problem,
                 finished_at=utc_now(),
             )
-        if not self.any_loaded:
-            drop_if_unused(self.db, name)
         return LoadResult(path, name, "refused", entry.id, problem=problem)
 
 

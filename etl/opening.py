@@ -21,7 +21,7 @@ from plantroom.schema.dataset_ddl import is_built
 from plantroom.schema.errors import RefusedFile, UsageError
 from plantroom.schema.names import column_key, did_you_mean
 
-#: A target of whole numbers with no more values than this is taken for a class.
+#: A target of whole numbers with no more values than this, which repeat, is taken for a class.
 FEW_VALUES = 20
 
 
@@ -159,8 +159,8 @@ def _with_class_column(
     as_text = replace(reading, text_keys=frozenset([column_key(source.headers[place])]))
     if place not in source.text_columns:
         values = _peek(path, source)[0].values[:, place]
-        values = np.unique(values[~np.isnan(values)])
-        if len(values) > FEW_VALUES or (values % 1).any():
+        values, counts = np.unique(values[~np.isnan(values)], return_counts=True)
+        if len(values) > min(FEW_VALUES, max(counts.sum() // 2, 2)) or (values % 1).any():
             return source, False
         words = open_source(path, as_text)
         first = _peek(path, words)[0]

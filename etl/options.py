@@ -3,11 +3,11 @@
 import math
 import re
 from dataclasses import dataclass, replace
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Literal, Self
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
 
-from plantroom.etl.files import storable
+from plantroom.etl.files import stored_path
 from plantroom.etl.recordings.window_features import MAX_WINDOW, MIN_WINDOW
 from plantroom.etl.request import MAX_BATCH_SIZE, LoadRequest
 from plantroom.schema.errors import UsageError
@@ -42,7 +42,7 @@ class FileOptions:
     def of(cls, request: LoadRequest, path: Path) -> Self:
         """Gather the options for a file from the request and from the file's name."""
         coded = CODED_NAME.match(path.name) if request.kind == "gearbox" else None
-        folder = storable(path.absolute().parent.name)
+        folder = PurePath(stored_path(path)).parent.name
         label = folder if request.label_from_folder else request.label
         return cls(
             encoding=request.encoding,
@@ -84,7 +84,9 @@ def checked(request: LoadRequest) -> LoadRequest:
             raise UsageError(f"{option} must have from 1 to {NAME_LENGTH} characters.")
     if request.timezone is not None:
         _check_zone(request.timezone)
-    return replace(request, dataset=column_key(request.dataset or request.kind))
+    if not (name := column_key(request.dataset or request.kind)):
+        raise UsageError(f"{request.dataset!r} cannot name a dataset. Use a word.")
+    return replace(request, dataset=name)
 
 
 def _check_zone(name: str) -> None:

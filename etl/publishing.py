@@ -9,7 +9,7 @@ from plantroom.etl.files import storable
 from plantroom.etl.ledger import Load, Overtaken
 from plantroom.etl.logs import writer as logs
 from plantroom.etl.recordings import publishing as recordings
-from plantroom.etl.request import LoadResult
+from plantroom.etl.request import LoadRequest, LoadResult
 from plantroom.etl.unloading import abandon, tidy
 from plantroom.schema.catalog import find_dataset, lock_dataset
 from plantroom.schema.database import Database
@@ -19,7 +19,9 @@ from plantroom.schema.tables.base import utc_now
 from plantroom.schema.tables.loads import load
 
 
-def publish(db: Database, path: Path, staged: Load, notices: list[str]) -> LoadResult:
+def publish(
+    db: Database, path: Path, request: LoadRequest, staged: Load, notices: list[str]
+) -> LoadResult:
     """Publish a staged load, or abandon it if the dataset has changed under it."""
     tries = 0
 
@@ -27,7 +29,7 @@ def publish(db: Database, path: Path, staged: Load, notices: list[str]) -> LoadR
         nonlocal tries
         tries += 1
         with db.write() as conn:
-            return _publish(conn, staged, notices)
+            return _publish(conn, staged, request, notices)
 
     try:
         entry, more, untidy = db.retrying(attempt)
@@ -51,43 +53,50 @@ def publish(db: Database, path: Path, staged: Load, notices: list[str]) -> LoadR
 
 
 def _publish(
-    conn: Connection, staged: Load, notices: list[str]
+    conn: Connection, staged: Load, request: LoadRequest, notices: list[str]
 ) -> tuple[Load, list[str] | None, bool]:
     """Return the load, its notices (None if it was published already), and if rows are now dead."""
     name = staged.dataset
     lock_dataset(conn, name)
     dataset = find_dataset(conn, name)
-    same = ledger.same_bytes(conn, name, staged.sha256)
+    same = ledger.same_content(conn, name, staged.sha256, staged.options.sheet)
     entry = next((each for each in same if each.id == staged.id), None)
     if entry and entry.status == "loaded":
         return entry, None, False
-    superseded = [each for each in same if each.status == "loaded"]
     if not (entry and entry.status == "loading" and dataset and is_built(dataset)):
         raise Overtaken
-    shown = {column.position for column in dataset.columns}
-    if [each.id for each in superseded] != entry.draft["supersedes"] or set(
-        entry.positions
-    ) - shown:
+    if not set(entry.positions) <= {column.position for column in dataset.columns}:
         raise Overtaken
-    kind = logs if dataset.kind == "chiller" else recordings
-    notices = [*notices, *kind.publish(conn, dataset, entry, superseded)]
+    superseded = _superseded(conn, entry, same)
+    if dataset.kind == "chiller":
+        logs.publish(conn, dataset, entry, superseded)
+    else:
+        if request.replace:
+            superseded += recordings.namesakes(conn, dataset, entry, request.together)
+        notices = [*notices, *recordings.publish(conn, dataset, entry, superseded)]
     if gone := sorted({each.id for each in superseded}):
-        ledger.end(conn, "superseded", load.c.id.in_(gone), message=f"By load {entry.id}.")
-        notices.append(f"It supersedes load {', '.join(map(str, gone))}.")
+        why = {"message": f"By load {entry.id}.", "revision": dataset.revision}
+        ledger.end(conn, "superseded", load.c.id.in_(gone), **why)
+        notices = [*notices, f"It supersedes load {', '.join(map(str, gone))}."]
     done = {"running": None, "draft": None, "revision": dataset.revision, "finished_at": utc_now()}
-    if not ledger.save(
-        conn, entry, status="loaded", message=storable(" ".join(notices)) or None, **done
-    ):
+    message = storable(" ".join(notices)) or None
+    if not ledger.save(conn, entry, status="loaded", message=message, **done):
         raise Overtaken
     # A killed load of this path's earlier content can never be resumed now.
-    dead = [
-        each.id
-        for each in ledger.unfinished(conn, name)
-        if each.path == entry.path and each.id < entry.id
-    ]
-    if dead:
+    others = ledger.unfinished(conn, name)
+    if dead := [each.id for each in others if each.path == entry.path and each.id < entry.id]:
         ledger.end(conn, "abandoned", load.c.id.in_(dead))
     return entry, notices, bool(gone or dead)
+
+
+def _superseded(conn: Connection, entry: Load, same: list[Load]) -> list[Load]:
+    """Return the loads that the draft displaces, if they are still those that it must."""
+    planned = set(entry.draft["supersedes"])
+    still = load.c.id.in_(planned), load.c.status == "loaded"
+    found = ledger.find_loads(conn, *still) if planned else []
+    if len(found) < len(planned) or {each.id for each in same if each.status == "loaded"} - planned:
+        raise Overtaken
+    return found
 
 
 def _problem(db: Database, path: Path, entry: Load) -> str | None:

@@ -42,6 +42,10 @@ class LoadRequest:
     machine: str | None = None
     window: int | None = None
 
+    #: The stored paths of all the files of one call, none of which may displace another.
+    #: ``load_files`` fills it in.
+    together: frozenset[str] = frozenset()
+
 
 @dataclass(frozen=True)
 class LoadResult:

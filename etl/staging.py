@@ -9,8 +9,8 @@ from typing import Protocol
 
 from sqlalchemy import Connection
 
-from plantroom.etl import ledger
-from plantroom.etl.files import storable
+from plantroom.etl import ledger, repeats
+from plantroom.etl.files import file_state, stored_path
 from plantroom.etl.ledger import Load, Overtaken
 from plantroom.etl.logs.writer import LogWriter
 from plantroom.etl.opening import OpenFile, check_request, open_file
@@ -18,7 +18,7 @@ from plantroom.etl.options import FileOptions
 from plantroom.etl.reading.batch import Batch
 from plantroom.etl.recordings.writer import RecordingWriter
 from plantroom.etl.request import LoadRequest, LoadResult
-from plantroom.etl.unloading import abandon
+from plantroom.etl.unloading import abandon, forget_file
 from plantroom.schema.catalog import find_dataset
 from plantroom.schema.database import Database
 from plantroom.schema.errors import MissingRows, RefusedFile
@@ -44,65 +44,61 @@ def stage(
 
     It resumes from the last committed batch, so it is safe to repeat after any failure.
     """
-    name, before = request.dataset or "", _state(path)
+    name, before = request.dataset or "", file_state(path)
     with path.open("rb") as stream:
         sha256 = hashlib.file_digest(stream, "sha256").hexdigest()
     options = FileOptions.of(request, path)
     key = ledger.running_key(name, sha256, options, request.score_only)
     with db.read() as conn:
         dataset = find_dataset(conn, name)
-        same = ledger.same_bytes(conn, name, sha256)
-    check_request(request, dataset)
-    earlier = [each for each in same if each.status == "loaded"]
-    for old in earlier:
-        options = options.over(old.options)
-        if _covers(old, options, request.score_only):
-            return LoadResult(path, name, "unchanged", old.id, old.recording_id)
+        check_request(request, dataset)
+        same = ledger.same_content(conn, name, sha256, options.sheet)
+        earlier = [each for each in same if each.status == "loaded"]
+        for old in earlier:
+            options = options.over(old.options)
+            if repeats.is_done(conn, old, options, request):
+                return LoadResult(path, name, "unchanged", old.id, old.recording_id)
+            repeats.check_copy(path, old, options, request)
+        superseded = [each.id for each in earlier]
+        if not request.score_only:
+            superseded += repeats.completed_loads(conn, name, path, before[0])
     entry = next((each for each in same if each.running == key), None)
     if entry:
         request = replace(request, batch_size=entry.batch_size)
     file = open_file(db, path, request, options, dataset)
-    writer = LogWriter(db, file) if request.kind == "chiller" else RecordingWriter(db, file)
-    if entry is None:
-        superseded = [each.id for each in earlier]
-        draft = {"supersedes": superseded, "revision": file.dataset.revision}
-        draft |= writer.plan(superseded)
-        used = replace(options, date_order=file.source.date_order or options.date_order)
-        with db.write() as conn:
-            entry = ledger.begin(
-                conn,
-                dataset=name,
-                path=storable(path.absolute()),
-                sha256=sha256,
-                options=vars(used),
-                score_only=request.score_only,
-                running=key,
-                batch_size=request.batch_size,
-                positions=[column.position for column in file.columns],
-                draft=draft,
-            )
     try:
+        writer = LogWriter(db, file) if request.kind == "chiller" else RecordingWriter(db, file)
+        if entry is None:
+            identity = {"sha256": sha256, "open_size": repeats.open_size(path, before[0])}
+            draft = {"revision": file.dataset.revision, **writer.plan(superseded)}
+            entry = _begin(db, file, request, options, running=key, draft=draft, **identity)
         entry = _stream(db, file, writer, entry, progress)
-        if _state(path) != before:
+        if file_state(path) != before:
             raise RefusedFile(f"{path.name} changed while it was read. Load it once it is whole.")
-    except (RefusedFile, Overtaken, MissingRows):
-        abandon(db, entry)
+    except (RefusedFile, Overtaken, MissingRows) as error:
+        if entry:
+            abandon(db, entry)
+        if isinstance(error, RefusedFile):
+            forget_file(db, name, made_dataset=dataset is None)
         raise
     return entry, file.source.notices
 
 
-def _state(path: Path) -> tuple[int, int]:
-    if path.exists() and not path.is_file():
-        raise RefusedFile(f"{path} is not a regular file. Save its content to a file first.")
-    status = path.stat()
-    return status.st_size, status.st_mtime_ns
-
-
-def _covers(old: Load, options: FileOptions, score_only: bool) -> bool:
-    """Whether an earlier load of the same bytes has done all that is asked now."""
-    if score_only != old.score_only:
-        return score_only  # Scoring a file must not take it out of the split.
-    return options == old.options
+def _begin(
+    db: Database, file: OpenFile, request: LoadRequest, options: FileOptions, **more: object
+) -> Load:
+    used = replace(options, date_order=file.source.date_order or options.date_order)
+    with db.write() as conn:
+        return ledger.begin(
+            conn,
+            dataset=file.dataset.name,
+            path=stored_path(file.path),
+            options=vars(used),
+            score_only=request.score_only,
+            batch_size=request.batch_size,
+            positions=[column.position for column in file.columns],
+            **more,
+        )
 
 
 def _stream(

@@ -1,7 +1,6 @@
 """Taking loads and datasets out again, and deleting the rows that nothing shows any more."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 
 import sqlalchemy as sa
 from sqlalchemy import Connection
@@ -41,9 +40,13 @@ def unload(db: Database, load_id: int) -> None:
     def attempt() -> None:
         with db.write() as conn:
             lock_dataset(conn, name)
+            dataset = get_dataset(conn, name)
             for entry in ledger.find_loads(conn, load.c.id == load_id, load.c.status == "loaded"):
-                _withdraw(conn, get_dataset(conn, name), entry)
-            ledger.end(conn, "unloaded", load.c.id == load_id, load.c.status.in_(LIVE))
+                _withdraw(conn, dataset, entry)
+            live = load.c.id == load_id, load.c.status.in_(LIVE)
+            ledger.end(conn, "unloaded", *live, revision=dataset.revision)
+            if dataset.kind == "chiller":
+                logs.forget_settings(conn, dataset)
 
     db.retrying(attempt)
     tidy(db, name)
@@ -70,28 +73,24 @@ def abandon(db: Database, entry: Load) -> None:
             ledger.end(conn, "abandoned", load.c.id == entry.id, load.c.status == "loading")
 
     db.retrying(attempt)
-    tidy(db, entry.dataset)
+    # Its columns stay: it may be staged again at once, and other loaders may be using them.
+    db.retrying(lambda: _sweep(db, entry.dataset))
 
 
-def drop_if_unused(db: Database, name: str) -> None:
-    """Drop a dataset into which nothing was ever loaded, so that its settings do not stick."""
-    with db.read() as conn:
+def forget_file(db: Database, name: str, made_dataset: bool) -> None:
+    """Take back the columns, or the whole dataset, that a file added before it was refused."""
+    with db.ddl() as conn:
         dataset = find_dataset(conn, name)
         used = ledger.find_loads(conn, load.c.dataset == name, load.c.status != "refused")
-    if dataset and not used:
-        with db.ddl() as conn:
+        if dataset and made_dataset and not used:
             drop_dataset_objects(conn, _members(conn, dataset))
+    tidy(db, name)
 
 
 def tidy(db: Database, name: str) -> None:
     """Delete what ended loads wrote and nothing refers to. A later call finishes a killed one."""
-    with suppress(_Dropped):
-        db.retrying(lambda: _sweep(db, name))
-        db.retrying(lambda: hide_unused_columns(db, name))
-
-
-class _Dropped(Exception):
-    """The dataset has gone meanwhile."""
+    db.retrying(lambda: _sweep(db, name))
+    db.retrying(lambda: hide_unused_columns(db, name))
 
 
 def _members(conn: Connection, dataset: Dataset) -> list[Dataset]:
@@ -114,7 +113,7 @@ def _sweep(db: Database, name: str) -> None:
     ended = load.c.dataset == name, load.c.status.not_in(LIVE)
     with db.read() as conn:
         if (dataset := find_dataset(conn, name)) is None:
-            raise _Dropped
+            return
         loads = ledger.find_loads(
             conn, *ended, (load.c.ids_used > 0) | (load.c.status == "abandoned")
         )

@@ -18,7 +18,9 @@ def workers(jobs: int | None, scheduler: str | None) -> Iterator[None]:
         yield
         return
     if find_spec("distributed") is None:
-        raise PlantroomError("--scheduler needs Dask. Install it: pip install 'plantroom[cluster]'")
+        raise PlantroomError(
+            "--scheduler needs Dask. In plantroom's folder: pip install '.[cluster]'"
+        )
     from plantroom.cluster import on_cluster
 
     with on_cluster(scheduler, jobs):

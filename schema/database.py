@@ -80,6 +80,14 @@ class Database:
                 time.sleep(random.uniform(0.02, 0.04) * 2**attempt)
         return work()
 
+    @contextmanager
+    def explained(self) -> Iterator[None]:
+        """Turn the driver's errors in a block into messages that name this database."""
+        try:
+            yield
+        except DBAPIError as error:
+            raise self.explain(error) from None
+
     def explain(self, error: DBAPIError) -> PlantroomError:
         """Turn a driver's error into a message with no statement and no password in it."""
         cause = error.orig or error
@@ -95,13 +103,21 @@ def connect(address: str | Path | URL | None = None) -> Database:
     """
     from plantroom.schema.versions import ensure_current
 
-    db = Database(address)
-    try:
+    db = reach(address)
+    with db.explained():
         db.retrying(lambda: ensure_current(db))
-    except DBAPIError as error:
-        db.close()
-        raise db.explain(error) from None
-    except (TypeError, OSError) as error:
+    return db
+
+
+def reach(address: str | Path | URL | None) -> Database:
+    """Open a database whatever its format, without setting it up."""
+    url = urls.resolve(address)
+    try:
+        db = Database(url)
+        with db.explained():
+            db.retrying(db.engine.connect).close()
+    except (TypeError, ValueError, OSError) as error:
         # The driver meets an option's name, or a certificate's path, only as it connects.
-        raise UsageError(f"{db}: {error}. Check the options after ? in the address.") from None
+        where = urls.display(url)
+        raise UsageError(f"{where}: {error}. Check the options after ? in the address.") from None
     return db

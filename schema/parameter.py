@@ -114,8 +114,8 @@ def split_size(conn: Connection, dataset: Dataset, asked: Parameter) -> SplitSiz
 
 
 def _with_test_size(old: Parameter, train_size: int | None, test_size: int) -> Parameter:
-    if test_size < 1:
-        raise UsageError(f"The test size is {test_size}. Give 1 or more.")
+    if not 1 <= test_size <= MAX_SIZE:
+        raise UsageError(f"The test size is {test_size}. Give one from 1 to {MAX_SIZE}.")
     if train_size is None:
         train_size = max(round(test_size * old.train_ratio / (1 - old.train_ratio)), 1)
         if (same_ratio := replace(old, train_size=train_size)).test_size == test_size:

@@ -4,9 +4,8 @@ from pathlib import Path
 
 import sqlalchemy as sa
 from sqlalchemy import URL, Connection
-from sqlalchemy.exc import DBAPIError
 
-from plantroom.schema.database import Database
+from plantroom.schema.database import Database, reach
 from plantroom.schema.engines import dialect_of
 from plantroom.schema.errors import PlantroomError
 from plantroom.schema.urls import display
@@ -15,8 +14,10 @@ from plantroom.schema.urls import display
 HEAD = "0001"
 #: Not Alembic's usual name, so that another application can share the database.
 VERSION_TABLE = "plantroom_version"
+#: Stands for the format of a copy until it is whole, so that no command takes it for one.
+UNFINISHED = "(unfinished copy"
 
-_version = sa.Table(
+version_table = sa.Table(
     VERSION_TABLE, sa.MetaData(), sa.Column("version_num", sa.String(32), primary_key=True)
 )
 
@@ -25,7 +26,7 @@ def stored_version(conn: Connection) -> str | None:
     """Return the migration that a database is at, or None if it was never set up."""
     if not sa.inspect(conn).has_table(VERSION_TABLE):
         return None
-    found: str | None = conn.scalar(sa.select(_version.c.version_num))
+    found: str | None = conn.scalar(sa.select(version_table.c.version_num))
     return found
 
 
@@ -36,7 +37,7 @@ def ensure_current(db: Database) -> None:
     if found is None:
         with db.ddl() as conn:
             found = stored_version(conn) or _set_up(conn)
-    _refuse_newer(db, found)
+    _refuse_unknown(db, found)
     if found != HEAD:
         raise PlantroomError(
             f"{db} has format {found}, and this plantroom needs {HEAD}. "
@@ -51,15 +52,11 @@ def upgrade(address: str | Path | URL | None = None) -> tuple[str | None, str]:
 
     config = Config()
     config.set_main_option("script_location", "plantroom.schema:migrations")
-    with Database(address) as db:
-        try:
-            with db.ddl() as conn:
-                before = stored_version(conn)
-                _refuse_newer(db, before or HEAD)
-                config.attributes["connection"] = conn
-                command.upgrade(config, "head")
-        except DBAPIError as error:
-            raise db.explain(error) from None
+    with reach(address) as db, db.explained(), db.ddl() as conn:
+        before = stored_version(conn)
+        _refuse_unknown(db, before or HEAD)
+        config.attributes["connection"] = conn
+        command.upgrade(config, "head")
     return before, HEAD
 
 
@@ -77,7 +74,9 @@ def derive(conn: Connection) -> None:
         build_dataset(conn, dataset)
 
 
-def _refuse_newer(db: Database, found: str) -> None:
+def _refuse_unknown(db: Database, found: str) -> None:
+    if found.startswith(UNFINISHED):
+        raise PlantroomError(f"{db} holds a copy that did not finish. Run db copy again.")
     if found > HEAD:
         raise PlantroomError(f"{db} was written by a newer plantroom. Install that version.")
 
@@ -96,7 +95,7 @@ def claim_database(conn: Connection) -> None:
             f"{display(conn.engine.url)} already has {', '.join(taken)}, which plantroom did not "
             "make. Give plantroom a database of its own."
         )
-    _version.create(conn)
+    version_table.create(conn)
 
 
 def _set_up(conn: Connection) -> str:
@@ -109,5 +108,5 @@ def _set_up(conn: Connection) -> str:
         if table.name not in present:
             table.create(conn)
     derive(conn)
-    conn.execute(_version.insert().values(version_num=HEAD))
+    conn.execute(version_table.insert().values(version_num=HEAD))
     return HEAD

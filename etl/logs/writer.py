@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import sqlalchemy as sa
@@ -22,6 +23,8 @@ from plantroom.schema.errors import RefusedFile
 from plantroom.schema.stored_rows import expand, fetch, to_datetime
 from plantroom.schema.tables.loads import claim, load
 
+REMEMBERED = ("timezone", "time_column", "date_order")
+
 
 class LogWriter:
     """Merges each batch of a file with what is stored for its instants."""
@@ -35,7 +38,8 @@ class LogWriter:
         if source.utc != self.file.dataset.settings.utc:
             with self.db.read() as conn:
                 _check_clock(conn, self.file.dataset, self.file.path.name, source.utc, superseded)
-        return {"utc": source.utc, "utc_offset_minutes": source.utc_offset_minutes}
+        clock = {"utc": source.utc, "utc_offset_minutes": source.utc_offset_minutes}
+        return {"supersedes": superseded, **clock}
 
     def steps(self, entry: Load) -> Iterator[Batch]:
         """Yield what each transaction writes."""
@@ -73,28 +77,30 @@ class LogWriter:
         return f"{moment} is stored with other values. Pass --replace to take these.{clocks}"
 
 
-def publish(conn: Connection, dataset: Dataset, entry: Load, superseded: list[Load]) -> list[str]:
-    """Make a staged log visible, and return any notices. The dataset must be locked."""
+def publish(conn: Connection, dataset: Dataset, entry: Load, superseded: list[Load]) -> None:
+    """Make a staged log visible. The dataset must be locked."""
     old, draft, options = dataset.settings, entry.draft, entry.options
     utc, offset = draft["utc"], draft["utc_offset_minutes"]
     gone = [each.id for each in superseded]
     if utc != old.utc:
         _check_clock(conn, dataset, entry.path, utc, gone)
     Timeline(conn, dataset, entry).publish(draft["revision"])
-    # The first file sets what is remembered, and loading that file anew corrects it.
+    # The first file sets what is remembered, and reloading with another value corrects it.
     new = replace(old, utc=utc)
-    given = {"timezone": options.timezone, "time_column": options.time_column}
-    for name, value in {
-        **given,
-        "date_order": options.date_order,
-        "utc_offset_minutes": offset,
-    }.items():
-        if value is not None and (
-            getattr(old, name) is None or (gone and _alone(conn, dataset, gone))
-        ):
+    if old.utc_offset_minutes is None:
+        new = replace(new, utc_offset_minutes=offset)
+    for name in REMEMBERED:
+        value, before = getattr(options, name), [getattr(s.options, name) for s in superseded]
+        if value is not None and (getattr(old, name) is None or (before and value not in before)):
             new = replace(new, **{name: value})
     save_settings(conn, dataset, new)
-    return []
+
+
+def forget_settings(conn: Connection, dataset: Dataset) -> None:
+    """Forget how a log's times were read once its last file has gone: it may have been wrong."""
+    if _alone(conn, dataset, []):
+        blank: dict[str, Any] = dict.fromkeys([*REMEMBERED, "utc_offset_minutes"])
+        save_settings(conn, dataset, replace(dataset.settings, **blank))
 
 
 def withdraw(timeline: Timeline, gone: Sequence[Load]) -> None:

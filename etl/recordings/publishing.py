@@ -31,16 +31,11 @@ _NAMES = sa.union_all(
 
 
 def publish(conn: Connection, dataset: Dataset, entry: Load, superseded: list[Load]) -> list[str]:
-    """Make a staged file visible, and return any notices. The dataset must be locked.
-
-    With ``--replace``, the loads of the recording that it replaces join ``superseded``.
-    """
+    """Make a staged file visible, and return any notices. The dataset must be locked."""
     draft = entry.draft
     if candidates(conn, dataset, draft["heads"]) != draft["alike"]:
         raise Overtaken
     members, key = _members(conn, dataset), draft["continues"]
-    if key is None and entry.options.replace:
-        superseded += _namesakes(conn, dataset, entry)
     gone = [each.id for each in superseded]
     for other in {each.recording_id for each in superseded} - {key}:
         _settle(conn, members, other, _loads_of(conn, dataset, other, gone))
@@ -82,12 +77,19 @@ def _stem(path: str) -> str:
     return PurePath(PurePath(path).name.removesuffix(".gz")).stem[:NAME_LENGTH].strip() or "unnamed"
 
 
-def _namesakes(conn: Connection, dataset: Dataset, entry: Load) -> list[Load]:
-    """The loads of the last recording from the same path, or else of the same name and label."""
+def namesakes(
+    conn: Connection, dataset: Dataset, entry: Load, spared: frozenset[str]
+) -> list[Load]:
+    """The loads of the last recording from the same path, or else of the same name and label.
+
+    Loads from other paths among ``spared`` do not count.
+    """
     stem, facts = _stem(entry.path), _facts(dataset, [entry])
     like = ledger.published(dataset.name), load.c.path.contains(stem, autoescape=True)
     named = [each for each in ledger.find_loads(conn, *like) if _stem(each.path) == stem]
     named = [each for each in named if _facts(dataset, [each])["machine"] == facts["machine"]]
+    named = [each for each in named if each.options.sheet == entry.options.sheet]
+    named = [each for each in named if each.path == entry.path or each.path not in spared]
     found = [each for each in named if each.path == entry.path] or [
         each for each in named if _facts(dataset, [each])["label"] == facts["label"]
     ]
@@ -113,6 +115,8 @@ def _extent(loads: list[Load]) -> int:
 
 def _add(conn: Connection, members: list[Dataset], entry: Load) -> list[str]:
     dataset, stem = members[0], _stem(entry.path)
+    if entry.options.sheet:
+        stem = f"{stem} {entry.options.sheet}"[:NAME_LENGTH].strip()
     # The numbered spellings sort between the stem and the character after their bracket.
     near = {"key": dataset.id, "first": stem, "low": f"{stem} (", "high": f"{stem} )"}
     taken = set(conn.scalars(_NAMES, near))

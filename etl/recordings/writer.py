@@ -7,6 +7,8 @@ from itertools import chain
 import numpy as np
 from sqlalchemy import Connection
 
+from plantroom.etl import ledger
+from plantroom.etl.files import stored_path
 from plantroom.etl.ledger import Load
 from plantroom.etl.opening import OpenFile
 from plantroom.etl.reading.batch import Batch
@@ -18,6 +20,7 @@ from plantroom.schema.catalog import WINDOWS, Dataset, get_dataset
 from plantroom.schema.database import Database
 from plantroom.schema.errors import RefusedFile
 from plantroom.schema.stored_rows import Floats, Integers
+from plantroom.schema.tables.loads import load
 
 
 @dataclass(frozen=True)
@@ -47,10 +50,12 @@ class RecordingWriter:
         with self.db.read() as conn:
             alike = identity.candidates(conn, dataset, heads)
             for key, _ in alike:
-                again = (classify(self.file, b)[0].values for b in self.file.source.batches())
-                shared = identity.shared_rows(conn, dataset, key, self.positions, again)
+                shared = identity.shared_rows(conn, dataset, key, self.positions, self._again())
                 best = (shared, key) if shared > best[0] else best
-        return {"heads": heads, "alike": alike, "shared": best[0], "continues": best[1]}
+            if not best[0] and (alike or dataset.kind == "table"):
+                superseded = [*superseded, *self._corrected(conn, [key for key, _ in alike])]
+        draft = {"heads": heads, "alike": alike, "shared": best[0], "continues": best[1]}
+        return {"supersedes": superseded, **draft}
 
     def steps(self, entry: Load) -> Iterator[Batch]:
         """Yield what each transaction writes."""
@@ -84,6 +89,23 @@ class RecordingWriter:
             spans = [each for _, each in spans_of(entry.first_id + seq[new], seq[new])]
             names = [column.physical for column in window_columns(self.file.columns)]
             self._insert(conn, entry, self.windows, names, step.windows[new], spans)
+
+    def _again(self) -> Iterator[Floats]:
+        return (classify(self.file, batch)[0].values for batch in self.file.source.batches())
+
+    def _corrected(self, conn: Connection, alike: list[int]) -> Iterator[int]:
+        """Yield the loads of this path that the file mends, or repeats with more columns."""
+        dataset = self.file.dataset
+        here = ledger.published(dataset.name), load.c.path == stored_path(self.file.path)
+        for old in ledger.find_loads(conn, *here):
+            if old.recording_id in alike and old.counts["rejected"]:
+                yield old.id
+            elif old.recording_id and set(old.positions) < set(self.positions):
+                own = [self.positions.index(position) for position in old.positions]
+                rows = (values[:, own] for values in self._again())
+                shared = identity.shared_rows(conn, dataset, old.recording_id, old.positions, rows)
+                if shared > (old.last_at or 0):
+                    yield old.id
 
     def _insert(
         self,

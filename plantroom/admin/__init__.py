@@ -6,7 +6,7 @@ __getattr__, __all__ = lazy_exports(
     __name__,
     {
         "checks": ["check_database"],
-        "copying": ["copy_database", "upgrade_database"],
+        "copying": ["copy_database"],
         "exporting": ["export_view"],
         "queries": ["run_query"],
         "status": ["get_status"],

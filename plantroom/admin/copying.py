@@ -8,25 +8,19 @@ from pathlib import Path
 
 import sqlalchemy as sa
 from sqlalchemy import URL, Connection
-from sqlalchemy.exc import DBAPIError
 
 from plantroom.admin import copied_rows
 from plantroom.schema import versions
 from plantroom.schema.catalog import Dataset, list_datasets
-from plantroom.schema.database import Database
+from plantroom.schema.database import Database, reach
 from plantroom.schema.dataset_ddl import build_dataset, drop_dataset_objects
 from plantroom.schema.engines import run_sql
 from plantroom.schema.engines.sessions import SESSIONS
 from plantroom.schema.errors import PlantroomError, UsageError
 from plantroom.schema.tables import all_tables
+from plantroom.schema.versions import UNFINISHED, version_table
 from plantroom.schema.views import build_result_views, result_views
 from plantroom.schema.views.datasets import view_names
-
-#: Stands for the target's format until the copy is whole, so that no command takes it for one.
-UNFINISHED = "(unfinished copy"
-_VERSION = sa.Table(
-    versions.VERSION_TABLE, sa.MetaData(), sa.Column("version_num", sa.String(32), primary_key=True)
-)
 
 
 @dataclass(frozen=True)
@@ -48,27 +42,19 @@ class _Target:
     mark: str
 
     @contextmanager
-    def explained(self) -> Iterator[None]:
-        """Keep the target's errors from being blamed on the source."""
-        try:
-            yield
-        except DBAPIError as error:
-            raise self.db.explain(error) from None
-
-    @contextmanager
     def write(self) -> Iterator[Connection]:
-        with self.explained(), self.db.write() as conn:
+        with self.db.explained(), self.db.write() as conn:
             yield conn
             self.set_version(conn, self.mark)  # Last, since it makes other writers wait.
 
     @contextmanager
     def ddl(self) -> Iterator[Connection]:
-        with self.explained(), self.db.ddl() as conn:
+        with self.db.explained(), self.db.ddl() as conn:
             self.set_version(conn, self.mark)
             yield conn
 
     def set_version(self, conn: Connection, version: str) -> None:
-        ours = _VERSION.update().where(_VERSION.c.version_num == self.mark)
+        ours = version_table.update().where(version_table.c.version_num == self.mark)
         if not conn.execute(ours.values(version_num=version)).rowcount:
             raise PlantroomError(f"Another copy into {self.db} has begun, so this one stops.")
 
@@ -82,7 +68,7 @@ def copy_database(
     """
     if not address:
         raise UsageError("The target's address is empty.")  # It would mean the default database.
-    with _reach(address) as other, db.read() as source:
+    with reach(address) as other, db.read() as source:
         if repr(other) == repr(db):
             raise UsageError(f"{db} is both the source and the target. Name another database.")
         target = _Target(other, f"{UNFINISHED} {secrets.token_hex(4)})")
@@ -102,25 +88,6 @@ def copy_database(
         )
 
 
-def upgrade_database(address: str | Path | URL | None = None) -> tuple[str | None, str]:
-    """Migrate a database, unless it is half a copy. Return its format before and after."""
-    with _reach(address) as db, _Target(db, "").explained(), db.read() as conn:
-        if (versions.stored_version(conn) or "").startswith(UNFINISHED):
-            raise PlantroomError(f"{db} holds a copy that did not finish. Run db copy again.")
-    return versions.upgrade(address)
-
-
-def _reach(address: str | Path | URL | None) -> Database:
-    """Open a database whatever its format, without setting it up."""
-    db = Database(address)
-    try:
-        with _Target(db, "").explained():
-            db.engine.connect().close()
-    except (TypeError, OSError) as error:
-        raise UsageError(f"{db}: {error}. Check the options after ? in the address.") from None
-    return db
-
-
 def _relations(conn: Connection) -> set[str]:
     inspector = sa.inspect(conn)
     return {*inspector.get_table_names(), *inspector.get_view_names()}
@@ -128,20 +95,20 @@ def _relations(conn: Connection) -> set[str]:
 
 def _our_names(db: Database, datasets: list[Dataset]) -> set[str]:
     derived = (name for dataset in datasets for name in (dataset.table, *view_names(dataset)))
-    return {_VERSION.name, *all_tables().tables, *result_views(db.dialect), *derived}
+    return {version_table.name, *all_tables().tables, *result_views(db.dialect), *derived}
 
 
 def _claim(target: _Target, ours: set[str]) -> None:
     """Mark the target as unfinished before anything else, then leave it with empty tables."""
     tables = all_tables().sorted_tables
-    with target.explained(), target.db.ddl() as conn:
+    with target.db.explained(), target.db.ddl() as conn:
         present = _relations(conn)
         version = versions.stored_version(conn) or ""
         if not version.startswith(UNFINISHED):
             _refuse_used(target.db, conn, version, present, ours)
-        _VERSION.create(conn, checkfirst=True)
-        conn.execute(_VERSION.delete())
-        conn.execute(_VERSION.insert().values(version_num=target.mark))
+        version_table.create(conn, checkfirst=True)
+        conn.execute(version_table.delete())
+        conn.execute(version_table.insert().values(version_num=target.mark))
     with target.ddl() as conn:
         for table in tables:
             table.create(conn, checkfirst=True)
@@ -154,7 +121,7 @@ def _refuse_used(
     db: Database, conn: Connection, version: str, present: set[str], ours: set[str]
 ) -> None:
     """Any command sets an empty database up, so tables of ours that have no rows do not count."""
-    set_up = _our_names(db, []) if _VERSION.name in present else set()
+    set_up = _our_names(db, []) if version_table.name in present else set()
     if taken := sorted(present & ours - set_up):
         found = ", ".join(taken[:5])
     elif version not in ("", versions.HEAD):

@@ -147,9 +147,9 @@ def upgrade(as_json: bool) -> None:
     Example:
       plantroom db upgrade
     """
-    from plantroom.admin.copying import upgrade_database
+    from plantroom.schema.versions import upgrade
 
-    before, after = upgrade_database(given_address())
+    before, after = upgrade(given_address())
     if as_json:
         print_json({"before": before, "after": after})
     elif before == after:

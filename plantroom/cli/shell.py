@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import atexit
 import gc
+import re
 from enum import IntEnum
 from typing import TYPE_CHECKING, Any
 
@@ -75,14 +76,21 @@ class Commands(click.Group):
         atexit.register(gc.freeze)
         try:
             return super().invoke(ctx)
-        except (click.ClickException, click.exceptions.Exit, BrokenPipeError):
+        except click.ClickException as error:
+            error.message = _masked(error.message)  # click quotes a misplaced argument.
+            raise
+        except (click.exceptions.Exit, BrokenPipeError):
             raise  # click ends quietly on a closed pipe.
         except Exception as error:
             if (message := _message(ctx, error)) is None:
                 raise
-            failure = click.ClickException(message)
+            failure = click.ClickException(_masked(message))
             failure.exit_code = Exit.USAGE if isinstance(error, UsageError) else Exit.FAILED
             raise failure from None
+
+
+def _masked(message: str) -> str:
+    return re.sub(r"(:/+[^\s:/@]*:)\S*@", r"\1***@", message)
 
 
 def _message(ctx: click.Context, error: Exception) -> str | None:

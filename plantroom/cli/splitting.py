@@ -13,7 +13,7 @@ from plantroom.cli.shell import db_option, json_option, open_database
 @click.option("--ratio", type=float, metavar="R", help="The share of rows to train on.")
 @click.option("--train-size", type=int, metavar="N", help="Train on exactly N rows.")
 @click.option("--test-size", type=int, metavar="N", help="Test on exactly N rows.")
-@click.option("--all-rows", is_flag=True, help="Drop the sizes and use every labelled row.")
+@click.option("--all-rows", is_flag=True, help="Drop the sizes, and keep the ratio.")
 @click.option("--order", type=click.Choice(["time", "random"]), help="Which rows train.")
 @click.option("--seed", type=int, metavar="N", help="The seed for samples and random order.")
 @json_option
@@ -41,7 +41,7 @@ def split(as_json: bool, **changes: Any) -> None:
         print_table(["dataset", "rows", "train", "test"], rows)
     for size in sizes:
         if size.short:
-            note(f"{size.dataset} has too few rows for these sizes, so it serves what exists.")
+            note(f"{size.dataset} has too few labelled rows for these sizes. It serves those.")
     if now.split_order == "random":
         note("Random order puts a test row's neighbours in training, which flatters a time series.")
     next_step("train --help")

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from plantroom.etl.files import is_data_file
+from plantroom.etl.files import is_data_file, walk
 from plantroom.jobs.settling import Sighting
 
 
@@ -60,6 +60,5 @@ def _names_ending(pattern: str, path: Path) -> bool:
 
 def _walk(folder: str, fail: Callable[[OSError], None]) -> Iterator[str]:
     """Paths stay text, since making 5,000 of them into objects would outlast the rest."""
-    for parent, folders, names in os.walk(folder, onerror=fail):
-        folders[:] = [name for name in folders if not name.startswith(".")]
-        yield from (f"{parent}{os.sep}{name}" for name in names if is_data_file(name))
+    for parent, names in walk(folder, fail):
+        yield from (f"{parent}{os.sep}{name}" for name in names)

@@ -60,7 +60,9 @@ class MySQL(Dialect):
         infile = url.query.get("local_infile") in ("1", "true")
         engine = create_engine(
             url.difference_update_query(["local_infile"]),
-            connect_args={"charset": "utf8mb4", "local_infile": infile},
+            # The driver would encode a password given as text in Latin-1.
+            connect_args={"charset": "utf8mb4", "local_infile": infile}
+            | ({"password": url.password.encode()} if url.password else {}),
             execution_options={"local_infile": infile},
             isolation_level="REPEATABLE READ",
             hide_parameters=True,

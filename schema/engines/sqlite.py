@@ -55,7 +55,9 @@ class SQLite(Dialect):
         return engine
 
     def is_transient(self, error: BaseException) -> bool:
-        return _code(error) == sqlite3.SQLITE_BUSY
+        # Of two loaders that start on one file, the second meets the first one's row.
+        raced = getattr(error, "sqlite_errorcode", 0) == sqlite3.SQLITE_CONSTRAINT_UNIQUE
+        return raced or _code(error) == sqlite3.SQLITE_BUSY
 
     def remedy(self, error: BaseException) -> str:
         return REMEDIES.get(_code(error), "")

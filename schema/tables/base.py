@@ -43,6 +43,10 @@ class LongText(sa.Text):
     """Text of up to 16 MB; MySQL's plain TEXT holds 64 KB."""
 
 
+class Json(sa.JSON):
+    """JSON kept as text. MySQL's own type changes the last bit of some doubles."""
+
+
 class Chunk(sa.LargeBinary):
     """Bytes, up to 16 MB; MySQL's plain BLOB holds 64 KB."""
 
@@ -50,6 +54,7 @@ class Chunk(sa.LargeBinary):
 for _type, _spelling in {
     Moment: "DATETIME(6)",
     LongText: "MEDIUMTEXT",
+    Json: "LONGTEXT",
     Chunk: "MEDIUMBLOB",
 }.items():
     compiles(_type, "mysql")(lambda *_, spelling=_spelling, **__: spelling)

@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-from plantroom.schema.tables.base import NAME_LENGTH, LongText, fixed_table, owner, serial_id
+from plantroom.schema.tables.base import NAME_LENGTH, Json, LongText, fixed_table, owner, serial_id
 
 MAX_SEED = 2**31 - 1
 MAX_SIZE = 2 * 10**9
@@ -35,7 +35,7 @@ dataset = fixed_table(
     serial_id(),
     sa.Column("name", sa.String(64), nullable=False, unique=True),
     sa.Column("kind", sa.String(16), nullable=False),
-    sa.Column("settings", sa.JSON, nullable=False),
+    sa.Column("settings", Json, nullable=False),
     # Raised by every change to what is published. Updating it is also the publishers' lock.
     sa.Column("revision", sa.BigInteger, nullable=False),
     # A digest of the columns that the table and views were built from. Whatever changes the

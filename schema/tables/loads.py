@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-from plantroom.schema.tables.base import LongText, Moment, fixed_table, owner, serial_id
+from plantroom.schema.tables.base import Json, LongText, Moment, fixed_table, owner, serial_id
 
 #: The rows that a load writes have the ids from ``load id * IDS_PER_LOAD`` on.
 IDS_PER_LOAD = 2**32
@@ -15,7 +15,9 @@ load = fixed_table(
     sa.Column("dataset", sa.String(64), nullable=False),
     sa.Column("path", LongText, nullable=False),
     sa.Column("sha256", sa.String(64), nullable=False),
-    sa.Column("options", sa.JSON, nullable=False),
+    # The file's size, if its last line had no end.
+    sa.Column("open_size", sa.BigInteger),
+    sa.Column("options", Json, nullable=False),
     sa.Column("score_only", sa.Boolean, nullable=False),
     # loading, loaded, refused, superseded, unloaded, or abandoned until its rows are swept
     sa.Column("status", sa.String(16), nullable=False),
@@ -24,21 +26,22 @@ load = fixed_table(
     sa.Column("batch_size", sa.Integer, nullable=False),
     # The checkpoint: batches committed, and what they add to the dataset.
     sa.Column("batches", sa.Integer, nullable=False, default=0),
-    sa.Column("draft", sa.JSON(none_as_null=True)),
+    sa.Column("draft", Json(none_as_null=True)),
     sa.Column("ids_used", sa.BigInteger, nullable=False, default=0),
     *(sa.Column(name, sa.BigInteger, nullable=False, default=0) for name in COUNTS),
     # The catalog positions of the columns that the file supplies.
-    sa.Column("positions", sa.JSON, nullable=False),
+    sa.Column("positions", Json, nullable=False),
     sa.Column("recording_id", sa.Integer),
     # The first and last row that it vouches for: microseconds in a log, otherwise seq.
     sa.Column("first_at", sa.BigInteger),
     sa.Column("last_at", sa.BigInteger),
-    # The dataset's revision that published it.
+    # The dataset's revision that published it, or that took it out again.
     sa.Column("revision", sa.BigInteger),
     sa.Column("message", LongText),
     sa.Column("started_at", Moment, nullable=False),
     sa.Column("finished_at", Moment),
     sa.UniqueConstraint("dataset", "sha256", "id"),
+    sa.UniqueConstraint("dataset", "open_size", "id"),
     sa.UniqueConstraint("dataset", "status", "id"),
 )
 

@@ -5,6 +5,7 @@ import sqlalchemy as sa
 from plantroom.schema.tables.base import (
     NAME_LENGTH,
     Chunk,
+    Json,
     LongText,
     Moment,
     fixed_table,
@@ -51,7 +52,7 @@ run = fixed_table(
     sa.Column("seconds", sa.Double, nullable=False),
     sa.Column("created_at", Moment, nullable=False),
     *(
-        sa.Column(name, sa.JSON, nullable=False)
+        sa.Column(name, Json, nullable=False)
         for name in ("features", "metrics", "settings", "left_out", "notes", "timings", "versions")
     ),
     sa.UniqueConstraint("dataset_id", "id"),
@@ -142,7 +143,7 @@ study_point = fixed_table(
     sa.Column("validation_score", sa.Double),
     sa.Column("seconds", sa.Double, nullable=False),
     sa.Column("best", sa.Boolean, nullable=False),
-    sa.Column("features", sa.JSON, nullable=False),
+    sa.Column("features", Json, nullable=False),
 )
 
 curve_point = fixed_table(

@@ -6,6 +6,7 @@ import sqlalchemy as sa
 
 from plantroom.schema.tables.base import (
     NAME_LENGTH,
+    Json,
     LongText,
     Moment,
     fixed_table,
@@ -142,5 +143,5 @@ health_scan = fixed_table(
     "health_scan",
     owner("dataset", primary_key=True),
     sa.Column("revision", sa.BigInteger, nullable=False),
-    sa.Column("state", sa.JSON, nullable=False),
+    sa.Column("state", Json, nullable=False),
 )

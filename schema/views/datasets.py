@@ -22,10 +22,12 @@ def view_names(dataset: Dataset) -> list[str]:
 def views(d: Dialect, dataset: Dataset) -> dict[str, str]:
     """Return each view's SELECT by its name.
 
-    None has a UNION or a window function over the rows, so LIMIT 10 reads ten rows.
+    None has a UNION or a window function over the rows, so LIMIT 10 on a split reads ten.
     """
     cells = ", ".join(_cells(d, dataset))
-    found = {dataset.name: f"SELECT {cells} FROM {_all_rows(d, dataset)}"}
+    # A table's rows are stored class by class, and are few enough to put back in order.
+    order = " ORDER BY r.seq_base + d.seq" if dataset.settings.classes else ""
+    found = {dataset.name: f"SELECT {cells} FROM {_all_rows(d, dataset)}{order}"}
     for side in SIDES:
         inner = picks_view(dataset, side)
         found[inner] = picks(d, dataset.id, dataset.table, side)

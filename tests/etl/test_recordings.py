@@ -158,13 +158,13 @@ def test_table_with_a_measured_target_is_split_as_a_whole(sqlite_db, tmp_path):
     assert query(sqlite_db, "SELECT seq FROM t_test ORDER BY seq") == [(7,), (8,), (9,)]
 
 
-def test_many_small_files_load_around_one_that_is_refused_or_supersedes(db, tmp_path):
+def test_many_small_files_load_around_those_that_are_refused_or_add_a_channel(db, tmp_path):
     for number in range(12):
         write_recording(tmp_path / f"h30hz{number:02d}.csv", samples(20, number))
     (tmp_path / "h30hz04.csv").write_text("")
     write_recording(tmp_path / "h30hz07.csv", samples(20, 6))
     write_recording(tmp_path / "h30hz09.csv", samples(20, 9, 3), ["a1", "a2", "a3"])
     statuses = [result.status for result in load_gearbox(db, tmp_path)]
-    assert statuses == ["loaded"] * 4 + ["refused"] + ["loaded"] * 7
-    assert [row[2] for row in recordings(db)] == [0, 1, 2, 3, 5, 7, 8, 9, 10, 11]
+    assert statuses == ["loaded"] * 4 + ["refused", "loaded", "loaded", "refused"] + ["loaded"] * 4
+    assert [row[2] for row in recordings(db)] == [0, 1, 2, 3, 5, 6, 8, 9, 10, 11]
     assert stored_rows(db, "gearbox") == 200

@@ -28,10 +28,11 @@ def test_bulk_paths_return_exactly_what_they_were_given(module_database_url, row
     number = next(starts)
     first = 10**6 + number * 100 * (-1) ** number  # At the table's end, and before it.
     with connect(module_database_url) as db, db.write() as conn:
+        key = "INTEGER PRIMARY KEY"
         moment = "TEXT" if db.dialect.name == "sqlite" else "DATETIME(6)"
         run_sql(
             conn,
-            f"CREATE TABLE IF NOT EXISTS t (id INTEGER PRIMARY KEY, ts {moment}, a DOUBLE, b DOUBLE)",
+            f"CREATE TABLE IF NOT EXISTS t (id {key}, ts {moment}, a DOUBLE, b DOUBLE)",
         )
         db.dialect.insert_rows(conn, "t", ["a", "b"], first, values, times)
         where = f"id BETWEEN {first} AND {first + len(times) - 1}"
@@ -61,3 +62,17 @@ def test_file_that_is_no_database_is_left_alone(tmp_path):
     with pytest.raises(PlantroomError, match="not a database"):
         connect(path)
     assert path.read_text().startswith("not a database")
+
+
+def test_password_may_hold_any_character(server, server_url):
+    name = server_url.rpartition("/")[2]
+    server.execute(
+        "CREATE USER IF NOT EXISTS euro IDENTIFIED BY 'p€ss'", f"GRANT ALL ON {name}.* TO euro"
+    )
+    with connect(server_url.replace("root@", "euro:p€ss@")) as db, db.read() as conn:
+        assert run_sql(conn, "SELECT CURRENT_USER()").scalar() == "euro@%"
+
+
+def test_impossible_driver_option_is_explained(server_url):
+    with pytest.raises(PlantroomError, match="options after"):
+        connect(f"{server_url}?connect_timeout=soon")

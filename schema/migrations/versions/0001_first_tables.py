@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 from alembic import op
 
-from plantroom.schema.tables.base import TABLE_OPTIONS, Chunk, LongText, Moment
+from plantroom.schema.tables.base import TABLE_OPTIONS, Chunk, Json, LongText, Moment
 
 revision = "0001"
 down_revision = None
@@ -19,7 +19,7 @@ def upgrade() -> None:
         sa.Column("id", sa.Integer(), autoincrement=True, nullable=False),
         sa.Column("name", sa.String(length=64), nullable=False),
         sa.Column("kind", sa.String(length=16), nullable=False),
-        sa.Column("settings", sa.JSON(), nullable=False),
+        sa.Column("settings", Json(), nullable=False),
         sa.Column("revision", sa.BigInteger(), nullable=False),
         sa.Column("built", sa.String(length=64), nullable=True),
         sa.PrimaryKeyConstraint("id"),
@@ -32,20 +32,21 @@ def upgrade() -> None:
         sa.Column("dataset", sa.String(length=64), nullable=False),
         sa.Column("path", LongText(), nullable=False),
         sa.Column("sha256", sa.String(length=64), nullable=False),
-        sa.Column("options", sa.JSON(), nullable=False),
+        sa.Column("open_size", sa.BigInteger(), nullable=True),
+        sa.Column("options", Json(), nullable=False),
         sa.Column("score_only", sa.Boolean(), nullable=False),
         sa.Column("status", sa.String(length=16), nullable=False),
         sa.Column("running", sa.String(length=64), nullable=True),
         sa.Column("batch_size", sa.Integer(), nullable=False),
         sa.Column("batches", sa.Integer(), nullable=False),
-        sa.Column("draft", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("draft", Json(), nullable=True),
         sa.Column("ids_used", sa.BigInteger(), nullable=False),
         sa.Column("loaded", sa.BigInteger(), nullable=False),
         sa.Column("duplicates", sa.BigInteger(), nullable=False),
         sa.Column("not_data", sa.BigInteger(), nullable=False),
         sa.Column("rejected", sa.BigInteger(), nullable=False),
         sa.Column("null_cells", sa.BigInteger(), nullable=False),
-        sa.Column("positions", sa.JSON(), nullable=False),
+        sa.Column("positions", Json(), nullable=False),
         sa.Column("recording_id", sa.Integer(), nullable=True),
         sa.Column("first_at", sa.BigInteger(), nullable=True),
         sa.Column("last_at", sa.BigInteger(), nullable=True),
@@ -54,6 +55,7 @@ def upgrade() -> None:
         sa.Column("started_at", Moment(), nullable=False),
         sa.Column("finished_at", Moment(), nullable=True),
         sa.PrimaryKeyConstraint("id"),
+        sa.UniqueConstraint("dataset", "open_size", "id", name="uq_file_load_dataset_open_size_id"),
         sa.UniqueConstraint("dataset", "sha256", "id", name="uq_file_load_dataset_sha256_id"),
         sa.UniqueConstraint("dataset", "status", "id", name="uq_file_load_dataset_status_id"),
         sa.UniqueConstraint("running", name="uq_file_load_running"),
@@ -191,7 +193,7 @@ def upgrade() -> None:
         "health_scan",
         sa.Column("dataset_id", sa.Integer(), nullable=False),
         sa.Column("revision", sa.BigInteger(), nullable=False),
-        sa.Column("state", sa.JSON(), nullable=False),
+        sa.Column("state", Json(), nullable=False),
         sa.ForeignKeyConstraint(
             ["dataset_id"], ["dataset.id"], name="fk_health_scan_dataset_id", ondelete="CASCADE"
         ),
@@ -291,13 +293,13 @@ def upgrade() -> None:
         sa.Column("baseline_score", sa.Double(), nullable=True),
         sa.Column("seconds", sa.Double(), nullable=False),
         sa.Column("created_at", Moment(), nullable=False),
-        sa.Column("features", sa.JSON(), nullable=False),
-        sa.Column("metrics", sa.JSON(), nullable=False),
-        sa.Column("settings", sa.JSON(), nullable=False),
-        sa.Column("left_out", sa.JSON(), nullable=False),
-        sa.Column("notes", sa.JSON(), nullable=False),
-        sa.Column("timings", sa.JSON(), nullable=False),
-        sa.Column("versions", sa.JSON(), nullable=False),
+        sa.Column("features", Json(), nullable=False),
+        sa.Column("metrics", Json(), nullable=False),
+        sa.Column("settings", Json(), nullable=False),
+        sa.Column("left_out", Json(), nullable=False),
+        sa.Column("notes", Json(), nullable=False),
+        sa.Column("timings", Json(), nullable=False),
+        sa.Column("versions", Json(), nullable=False),
         sa.ForeignKeyConstraint(
             ["dataset_id"], ["dataset.id"], name="fk_run_dataset_id", ondelete="CASCADE"
         ),
@@ -305,24 +307,6 @@ def upgrade() -> None:
         sa.UniqueConstraint("dataset_id", "id", name="uq_run_dataset_id_id"),
         sa.UniqueConstraint("token", name="uq_run_token"),
         sqlite_autoincrement=True,
-    )
-    _create(
-        "scored_row",
-        sa.Column("dataset_id", sa.Integer(), nullable=False),
-        sa.Column("row_id", sa.BigInteger(), autoincrement=False, nullable=False),
-        sa.Column("ts", Moment(), nullable=True),
-        sa.Column("hours", sa.Double(), nullable=True),
-        sa.Column("seq", sa.BigInteger(), nullable=True),
-        sa.Column("predicted", sa.Double(), nullable=True),
-        sa.Column("actual", sa.Double(), nullable=True),
-        sa.Column("predicted_label", sa.String(length=200), nullable=True),
-        sa.Column("flag", sa.SmallInteger(), nullable=False),
-        sa.Column("trained", sa.Boolean(), nullable=False),
-        sa.ForeignKeyConstraint(
-            ["dataset_id"], ["dataset.id"], name="fk_scored_row_dataset_id", ondelete="CASCADE"
-        ),
-        sa.PrimaryKeyConstraint("dataset_id", "row_id"),
-        sqlite_with_rowid=False,
     )
     _create(
         "sensor_stretch",
@@ -400,7 +384,8 @@ def upgrade() -> None:
             "recording_id",
             "machine",
             "run_id",
-            name="uq_recording_verdict_recording_id_machine_run_id",
+            "n_rows",
+            name="uq_recording_verdict_recording_id_machine_run_id_n_rows",
         ),
         sqlite_autoincrement=True,
     )
@@ -550,7 +535,7 @@ def upgrade() -> None:
         sa.Column("validation_score", sa.Double(), nullable=True),
         sa.Column("seconds", sa.Double(), nullable=False),
         sa.Column("best", sa.Boolean(), nullable=False),
-        sa.Column("features", sa.JSON(), nullable=False),
+        sa.Column("features", Json(), nullable=False),
         sa.ForeignKeyConstraint(
             ["run_id"], ["run.id"], name="fk_run_study_point_run_id", ondelete="CASCADE"
         ),
@@ -608,4 +593,26 @@ def upgrade() -> None:
         sa.UniqueConstraint(
             "dataset_id", "day", "first_id", name="uq_scored_piece_dataset_id_day_first_id"
         ),
+    )
+    _create(
+        "scored_row",
+        sa.Column("dataset_id", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("piece_id", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("row_id", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("ts", Moment(), nullable=True),
+        sa.Column("hours", sa.Double(), nullable=True),
+        sa.Column("seq", sa.BigInteger(), nullable=True),
+        sa.Column("predicted", sa.Double(), nullable=True),
+        sa.Column("actual", sa.Double(), nullable=True),
+        sa.Column("predicted_label", sa.String(length=200), nullable=True),
+        sa.Column("flag", sa.SmallInteger(), nullable=False),
+        sa.Column("trained", sa.Boolean(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["dataset_id", "piece_id"],
+            ["scored_piece.dataset_id", "scored_piece.first_id"],
+            name="fk_scored_row_dataset_id",
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("dataset_id", "piece_id", "row_id"),
+        sqlite_with_rowid=False,
     )

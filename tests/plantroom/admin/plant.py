@@ -1,11 +1,9 @@
 """A small plant with awkward text in it, and ways to look at a database from outside."""
 
 import csv
-import json
 from datetime import date
 from decimal import Decimal
 
-import numpy as np
 import sqlalchemy as sa
 from click.testing import CliRunner
 
@@ -49,9 +47,6 @@ def contents(db):
     """Every row of every table, spelt alike for all engines."""
 
     def plain(cell):
-        if isinstance(cell, str) and cell[:1] in ("{", "["):
-            # MySQL's JSON type can change a number's last bit.
-            return json.loads(cell, parse_float=lambda text: np.float32(text).item())
         return (
             str(cell) if isinstance(cell, date) else float(cell) if type(cell) is Decimal else cell
         )

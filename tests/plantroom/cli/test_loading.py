@@ -106,3 +106,9 @@ def test_nothing_is_taken_out_without_a_yes(sqlite_url, tmp_path, command):
     assert rows(sqlite_url, loaded) == []
     assert "loaded" in plantroom(sqlite_url, "load", "chiller", path, "--target", "kw").stdout
     assert len(rows(sqlite_url)) == 2
+
+
+@pytest.mark.parametrize("command", [["status"], ["load", "gearbox"], ["drop"], ["unload"]])
+def test_misplaced_address_is_not_echoed_with_its_password(sqlite_url, command):
+    result = plantroom(sqlite_url, *command, "mysql://me:hunter2@127.0.0.1/plant")
+    assert result.exit_code and "hunter2" not in result.output
