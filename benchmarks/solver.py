@@ -136,7 +136,8 @@ def _nystrom(folder, n_train, n_peer):
     sample = _scaled(real_gearbox(n_peer, 1), StandardScaler())
     peer = time_call(lambda: _intelex().SVC().fit(sample.x_train, sample.y_train), 1)
     name = f"{INTELEX} on {n_peer:,} rows"
-    yield Result(**_large_fit(path, 1), peer=name, peer_seconds=peer.seconds, target=1)
+    target = None if n_train else 1  # The goal is set for all the rows.
+    yield Result(**_large_fit(path, 1), peer=name, peer_seconds=peer.seconds, target=target)
     yield Result(**_large_fit(path, 10), target="time per row within 1.5×")
 
 
