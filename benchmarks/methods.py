@@ -7,9 +7,9 @@ from functools import partial
 import numpy as np
 
 from benchmarks.harness import Result, Unavailable, real_gearbox, time_call
-from plantroom.modeling.estimators.eadc import EADCDiscretizer
+from plantroom.modeling.estimators.discretizers import EADCDiscretizer
 from plantroom.modeling.estimators.id3 import ID3Classifier
-from plantroom.modeling.estimators.relief import ReliefF
+from plantroom.modeling.estimators.selectors import ReliefF
 from plantroom.modeling.restatements import find_restatements
 from plantroom.simulation import ChillerPlant, gearbox_arrays
 

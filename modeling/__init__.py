@@ -5,13 +5,10 @@ from plantroom.schema.exports import lazy_exports
 __getattr__, __all__ = lazy_exports(
     __name__,
     {
-        "estimators.eadc": ["EADCDiscretizer"],
+        "estimators.discretizers": ["EADCDiscretizer", "RoundingDiscretizer"],
         "estimators.id3": ["ID3Classifier"],
-        "estimators.mrmr": ["MRMR"],
-        "estimators.relief": ["ReliefF"],
-        "estimators.rounding": ["RoundingDiscretizer"],
+        "estimators.selectors": ["MRMR", "ReliefF", "ReliefFMRMR"],
         "estimators.svm": ["KernelSVC", "KernelSVR"],
-        "estimators.two_stage": ["ReliefFMRMR"],
         "kernels.expression": ["parse_kernel"],
         "models.model": ["Model"],
         "restatements": ["find_restatements"],

@@ -1,6 +1,6 @@
 """Quinlan's ID3 decision tree."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 from numbers import Integral
 from typing import Any, ClassVar, Self
 
@@ -13,17 +13,10 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from plantroom.modeling.estimators.categories import category_codes, learn_categories
-from plantroom.modeling.estimators.id3_growth import Examples, correct_by_limit, grow
-from plantroom.modeling.trees.intervals import code_type
-from plantroom.modeling.trees.nodes import Integers, Nodes, row_blocks
-
-Mask = NDArray[np.bool_]
-
-NO_LIMIT = 2
-FOLDS = 5
-FEWEST_TO_VALIDATE = 100
-ENOUGH_VALIDATION_ROWS = 20_000
-LIMITS_PER_DOUBLING = 2
+from plantroom.modeling.trees.growth import CodedRows, grow
+from plantroom.modeling.trees.intervals import code_type, row_blocks
+from plantroom.modeling.trees.node_size import FOLDS, Mask, choose_limit, fifths_in_turn
+from plantroom.modeling.trees.nodes import Integers, Nodes
 
 
 class ID3Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -70,14 +63,18 @@ class ID3Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         # The distinct labels say all there is to check; doubled, they do not look like ids.
         check_classification_targets(np.repeat(self.classes_, 2))
         self.categories_ = [learn_categories(column) for column in values.T]
-        examples = Examples(
+        rows = CodedRows(
             _coded(values, self.categories_),
             np.searchsorted(self.classes_, labels).astype(code_type(len(self.classes_))),
             [len(categories) for categories in self.categories_],
             len(self.classes_),
         )
-        self._choose_limit(examples, validation)
-        self.nodes_ = grow(examples, self.min_node_size_)
+        self.min_node_size_, self.validation_scores_ = (
+            choose_limit(rows, self._held_out(len(labels), validation))
+            if isinstance(self.min_node_size, str)
+            else (self.min_node_size, {})
+        )
+        self.nodes_ = grow(rows, self.min_node_size_)
         return self
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
@@ -97,37 +94,12 @@ class ID3Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         )
         return self.nodes_.stops(_coded(values, self.categories_))
 
-    def _choose_limit(self, examples: Examples, validation: ArrayLike | None) -> None:
-        self.validation_scores_: dict[int, float] = {}
-        if not isinstance(self.min_node_size, str):
-            self.min_node_size_ = self.min_node_size
-            return
-        n_rows = len(examples.labels)
-        limits = _limits(n_rows)
-        correct, tried = np.zeros(len(limits), np.int64), 0
-        for held_out in self._validation_masks(n_rows, validation):
-            unpruned = grow(examples.where(~held_out), NO_LIMIT)
-            correct += correct_by_limit(unpruned, examples.where(held_out), limits)
-            tried += int(held_out.sum())
-        if not tried:
-            self.min_node_size_ = NO_LIMIT
-            return
-        self.validation_scores_ = dict(
-            zip(limits.tolist(), (correct / tried).tolist(), strict=True)
-        )
-        # Among equally good limits, the middle one is farthest from those that did worse.
-        best = limits[correct == correct.max()]
-        self.min_node_size_ = int(best[(len(best) - 1) // 2])
-
-    def _validation_masks(self, n_rows: int, validation: ArrayLike | None) -> Iterator[Mask]:
+    def _held_out(self, n_rows: int, validation: ArrayLike | None) -> Iterable[Mask]:
         if validation is not None:
-            yield _checked_mask(validation, n_rows)
-        elif n_rows >= FEWEST_TO_VALIDATE:
-            # One fifth of a small table is a noisy judge, so further fifths take their turn.
-            folds = np.tile(np.arange(FOLDS, dtype=np.int8), n_rows // FOLDS + 1)[:n_rows]
-            check_random_state(self.random_state).shuffle(folds)
-            needed = -(-ENOUGH_VALIDATION_ROWS * FOLDS // n_rows)
-            yield from (folds == fold for fold in range(min(FOLDS, needed)))
+            return [_checked_mask(validation, n_rows)]
+        fifths = np.tile(np.arange(FOLDS, dtype=np.int8), n_rows // FOLDS + 1)[:n_rows]
+        check_random_state(self.random_state).shuffle(fifths)
+        return fifths_in_turn(fifths)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -150,11 +122,6 @@ def _coded(values: NDArray[Any], categories: list[NDArray[Any]]) -> Integers:
         for column, known in enumerate(categories):
             codes[column, block] = category_codes(values[block, column], known)
     return codes
-
-
-def _limits(n_rows: int) -> Integers:
-    steps = np.arange(LIMITS_PER_DOUBLING, LIMITS_PER_DOUBLING * np.log2(n_rows) + 1)
-    return np.unique(np.rint(2 ** (steps / LIMITS_PER_DOUBLING)).astype(np.int64))
 
 
 def _checked_mask(validation: ArrayLike, n_rows: int) -> Mask:

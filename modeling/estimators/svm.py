@@ -1,9 +1,6 @@
 """Support vector classification and regression with any kernel expression."""
 
 import warnings
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
-from itertools import combinations
 from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
@@ -17,30 +14,12 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from plantroom.modeling.kernels.algebra import Kernel
-from plantroom.modeling.kernels.exact import solve_exact
-from plantroom.modeling.kernels.expression import parse_kernel
+from plantroom.modeling.kernels.fitting import Settings, fit_machine
 from plantroom.modeling.kernels.loops import Floats
-from plantroom.modeling.kernels.machine import Expansion, KernelMachine
-from plantroom.modeling.kernels.nystrom import solve_nystrom
-from plantroom.modeling.kernels.problem import Problem
-
-MAX_EXACT_ROWS = 50_000
-"""Above this many training rows, `solver="auto"` means Nyström."""
 
 MAX_LANDMARKS = 4096
 
 _DTYPES = [np.float64, np.float32]
-_VARIANCE_ROWS = 65_536
-
-
-@np.errstate(over="ignore", invalid="ignore")
-def _variance(X: Floats) -> float:
-    """X.var(), without its copy of X."""
-    if X.min() == X.max():  # Rounding in the mean would leave a speck, and so a huge gamma.
-        return 0.0
-    mean = X.mean(dtype=np.float64)
-    parts = (X[start : start + _VARIANCE_ROWS] for start in range(0, len(X), _VARIANCE_ROWS))
-    return sum(float(np.square(part - mean).sum()) for part in parts) / X.size
 
 
 class _KernelEstimator(BaseEstimator):  # type: ignore[misc]
@@ -60,16 +39,16 @@ class _KernelEstimator(BaseEstimator):  # type: ignore[misc]
     def __init__(
         self,
         *,
-        C: float = 1.0,
-        kernel: str | Kernel = "rbf",
-        gamma: float | str = "scale",
-        epsilon: float = 0.1,
-        degree: int = 3,
-        coef0: float = 0.0,
-        tol: float = 1e-3,
-        solver: str = "auto",
-        n_landmarks: int = 512,
-        random_state: int | np.random.RandomState | None = 0,
+        C: float = Settings.C,
+        kernel: str | Kernel = Settings.kernel,
+        gamma: float | str = Settings.gamma,
+        epsilon: float = Settings.epsilon,
+        degree: int = Settings.degree,
+        coef0: float = Settings.coef0,
+        tol: float = Settings.tol,
+        solver: str = Settings.solver,
+        n_landmarks: int = Settings.n_landmarks,
+        random_state: int | np.random.RandomState | None = Settings.random_state,
     ) -> None:
         self.C = C
         self.kernel = kernel
@@ -82,42 +61,19 @@ class _KernelEstimator(BaseEstimator):  # type: ignore[misc]
         self.n_landmarks = n_landmarks
         self.random_state = random_state
 
-    def _settle(self, X: Floats) -> None:
-        """Decide what the parameters leave to the data."""
-        if self.gamma == "scale":
-            self.gamma_ = 1 / (X.shape[1] * _variance(X) or 1.0)
-            if not 0 < self.gamma_ < np.inf:
-                raise ValueError("The inputs' variance is beyond floating point. Scale them.")
-        else:
-            self.gamma_ = 1 / X.shape[1] if self.gamma == "auto" else float(self.gamma)
-        # Going through text ensures now that the fitted model can be stored and read back.
-        kernel = parse_kernel(str(self.kernel))
-        self.kernel_ = kernel.with_defaults(self.gamma_, self.degree, self.coef0)
-        automatic = "exact" if len(X) <= MAX_EXACT_ROWS else "nystrom"
-        self.solver_ = automatic if self.solver == "auto" else self.solver
-
-    def _solve(self, points: Floats, targets: Floats, *, signed: bool) -> Expansion:
-        epsilon = 0.0 if signed else float(self.epsilon)
-        problem = Problem(
-            self.kernel_, points, targets, float(self.C), epsilon, signed, float(self.tol)
-        )
-        if self.solver_ == "exact":
-            return solve_exact(problem)
-        random = np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
-        return solve_nystrom(problem, self.n_landmarks, random)
-
-    def _keep(self, X: Floats, expansions: Iterable[Expansion], n_classes: int) -> None:
-        parts = list(expansions)
-        if not all(part.converged for part in parts):
+    def _fit(self, points: Floats, targets: NDArray[Any], classes: NDArray[Any] | None) -> Self:
+        seed = check_random_state(None) if self.random_state is None else self.random_state
+        settings = Settings(**self.get_params(deep=False) | {"random_state": seed})
+        fit = fit_machine(points, targets, settings, classes)
+        if not fit.converged:
             warnings.warn(
                 "The solver stopped before it converged. Scale the inputs, lower C or raise tol.",
                 ConvergenceWarning,
                 stacklevel=3,
             )
-        self.n_iter_ = sum(part.steps for part in parts)
-        self.machine_ = KernelMachine.from_expansions(
-            self.kernel_, X, parts, n_classes, self.tol / 10
-        )
+        self.machine_, self.kernel_, self.n_iter_ = fit.machine, fit.machine.kernel, fit.steps
+        self.gamma_, self.solver_ = fit.settings.gamma, fit.settings.solver
+        return self
 
     def _new_rows(self, X: ArrayLike) -> Floats:
         check_is_fitted(self, "machine_")
@@ -141,28 +97,7 @@ class KernelSVC(ClassifierMixin, _KernelEstimator):  # type: ignore[misc]
         points, labels = validate_data(self, X, y, dtype=_DTYPES)
         check_classification_targets(labels)
         self.classes_ = np.unique(labels)
-        if len(self.classes_) < 2:
-            raise ValueError("The training rows hold only one class. A classifier needs two.")
-        self._settle(points)
-        self._keep(points, self._solve_pairs(points, labels), len(self.classes_))
-        return self
-
-    def _solve_pairs(self, points: Floats, labels: NDArray[Any]) -> Iterator[Expansion]:
-        if len(self.classes_) == 2:  # The one pair has every row, so none need be copied.
-            yield self._solve_pair(points, labels == self.classes_[0])
-            return
-        members = [np.flatnonzero(labels == label) for label in self.classes_]
-        for earlier, later in combinations(members, 2):
-            rows = np.concatenate([earlier, later])
-            part = self._solve_pair(points[rows], np.arange(len(rows)) < len(earlier))
-            yield replace(part, rows=rows[part.rows])
-
-    def _solve_pair(self, points: Floats, is_earlier: NDArray[np.bool_]) -> Expansion:
-        # A sigmoid kernel has several optima. Solving with the earlier class as +1, as LIBSVM
-        # does, leads to the one that scikit-learn finds far more often.
-        signs = np.where(is_earlier, np.float32(1), np.float32(-1))
-        part = self._solve(points, signs, signed=True)
-        return replace(part, coefficients=-part.coefficients, intercept=-part.intercept)
+        return self._fit(points, labels, self.classes_)
 
     def decision_function(self, X: ArrayLike) -> Floats:
         """The signed margin for two classes, and otherwise a score for each class."""
@@ -185,9 +120,7 @@ class KernelSVR(RegressorMixin, _KernelEstimator):  # type: ignore[misc]
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         self._validate_params()
         points, targets = validate_data(self, X, y, dtype=_DTYPES, y_numeric=True)
-        self._settle(points)
-        self._keep(points, [self._solve(points, np.asarray(targets, np.float64), signed=False)], 0)
-        return self
+        return self._fit(points, targets, None)
 
     def predict(self, X: ArrayLike) -> Floats:
         rows = self._new_rows(X)

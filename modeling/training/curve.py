@@ -69,6 +69,7 @@ def curve(
     calls = ((holdout, choice) for holdout in holdouts for choice in variants.values())
     with journal.fitting("fit"):
         outcomes = Pool(jobs, progress).map(attempt, calls, len(plan))
+    journal.check_convergence(all(outcome.converged for outcome in outcomes))
     points = [
         CurvePoint(variant, size, outcome.score, outcome.seconds)
         for (size, variant), outcome in zip(plan, outcomes, strict=True)

@@ -99,7 +99,9 @@ class Examples:
     def holdout(self, fit_rows: Integers, test_rows: Integers, scaled: bool = True) -> Holdout:
         """Return some training rows to fit and some test rows to score."""
         fit, rest = self.train.at(fit_rows), self.test.at(test_rows)
-        return Holdout.scaled(self.scaling, fit, rest) if scaled else Holdout(*fit, *rest)
+        if scaled:
+            return Holdout.scaled(self.scaling, fit, rest)
+        return Holdout(*fit, *rest, fifths=self.train.fifths(fit_rows))
 
     def without_gaps(self, columns: tuple[int, ...]) -> Self:
         """Leave out the rows that lack one of some inputs, as :func:`gaps` has it."""

@@ -3,17 +3,25 @@
 import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from functools import partial
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-from joblib import Parallel, delayed
 from numpy.typing import NDArray
 
 from plantroom.modeling.models.scaling import Scaling
 from plantroom.modeling.training.metrics import score
 from plantroom.modeling.training.options import KernelChoice, Progress, TreeChoice
 from plantroom.modeling.trees import Tree
-from plantroom.schema.stored_rows import Floats
+from plantroom.modeling.trees.cuts import learn_cuts, rounding_cuts
+from plantroom.modeling.trees.eadc import eadc_cuts
+from plantroom.modeling.trees.growth import CodedRows, grow
+from plantroom.modeling.trees.intervals import code_type, coded_columns
+from plantroom.modeling.trees.node_size import FOLDS, choose_limit, fifths_in_turn
+from plantroom.schema.stored_rows import Floats, Integers
+
+if TYPE_CHECKING:
+    from plantroom.modeling.kernels.fitting import Fit
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +34,8 @@ class Holdout:
     y_score: NDArray[Any]
     #: Which cells of ``x_fit`` were missing and have been filled, if the target is a number.
     filled: NDArray[np.bool_] | None = None
+    #: For a tree: the fifth in time that each row of ``x_fit`` lies in.
+    fifths: Integers | None = None
 
     @classmethod
     def scaled(
@@ -59,6 +69,7 @@ class Outcome:
     predicted: NDArray[Any]
     score: float | None
     seconds: float
+    converged: bool = True
 
 
 @dataclass(frozen=True)
@@ -76,6 +87,8 @@ class Pool:
 
     def map(self, task: Callable[..., Any], calls: Iterable[tuple[Any, ...]], n: int) -> list[Any]:
         """Return the results of ``n`` calls, in order. Arguments are made only as they are due."""
+        from joblib import Parallel, delayed
+
         parallel = Parallel(self.jobs or -1, prefer="threads", batch_size=1, return_as="generator")
         results = []
         for result in parallel(delayed(task)(*arguments) for arguments in calls):
@@ -85,43 +98,57 @@ class Pool:
         return results
 
 
-def fit_kernel(points: Floats, target: NDArray[Any], choice: KernelChoice) -> tuple[Any, Floats]:
-    """Return a fitted estimator, and the offset and scale that standardised a numeric target."""
-    from plantroom.modeling.estimators.svm import KernelSVC, KernelSVR
+def fit_kernel(points: Floats, target: NDArray[Any], choice: KernelChoice) -> tuple["Fit", Floats]:
+    """Return a fit, and the offset and scale that standardised a numeric target."""
+    # Kernels import numba, which a tree can do without.
+    from plantroom.modeling.kernels.fitting import Settings, fit_machine
 
+    settings = Settings(**choice.given)
     if target.dtype.kind != "f":
-        return KernelSVC(**choice.given).fit(points, target), np.array([0.0, 1.0])
+        return fit_machine(points, target, settings, np.unique(target)), np.array([0.0, 1.0])
     units = np.array([target.mean(), target.std() or 1.0])
-    return KernelSVR(**choice.given).fit(points, (target - units[0]) / units[1]), units
+    return fit_machine(points, (target - units[0]) / units[1], settings), units
 
 
-def fit_tree(matrix: Floats, target: NDArray[Any], choice: TreeChoice) -> tuple[Tree, Any]:
-    """Return a tree over raw values, and the ID3 estimator behind it."""
-    from plantroom.modeling.estimators.eadc import EADCDiscretizer
-    from plantroom.modeling.estimators.id3 import ID3Classifier
-    from plantroom.modeling.estimators.rounding import RoundingDiscretizer
+def fit_tree(
+    matrix: Floats, target: Integers, fifths: Integers, choice: TreeChoice
+) -> tuple[Tree, int]:
+    """Return a tree over raw values, and its limit on node size.
 
-    rounds = choice.precision is not None and not choice.eadc
-    kind: Any = RoundingDiscretizer if rounds else EADCDiscretizer
-    discretizer = kind(precision=choice.precision)
-    id3 = ID3Classifier().fit(discretizer.fit_transform(matrix), target)
-    return Tree.of(discretizer, id3), id3
+    The limit is judged on whole fifths in time, the latest first. Random rows have near copies
+    among their neighbours, and would favour a tree that has learnt the noise.
+    """
+    if choice.precision is None or choice.eadc:
+        cuts = learn_cuts(matrix, partial(eadc_cuts, precision=choice.precision))
+    else:
+        cuts = learn_cuts(matrix, partial(rounding_cuts, precision=choice.precision))
+    n_classes = int(target.max()) + 1
+    rows = CodedRows(
+        coded_columns(matrix, cuts, range(len(cuts))),
+        target.astype(code_type(n_classes)),
+        [len(points) + 1 for points in cuts],
+        n_classes,
+    )
+    limit, _ = choose_limit(rows, fifths_in_turn(fifths, reversed(range(FOLDS))))
+    return Tree(tuple(cuts), grow(rows, limit)), limit
 
 
 def attempt(holdout: Holdout, choice: KernelChoice | TreeChoice) -> Outcome:
     """Fit one model and score it."""
-    start = time.perf_counter()
+    start, converged = time.perf_counter(), True
     if holdout.y_fit.min() == holdout.y_fit.max():
         predicted = np.full(len(holdout.y_score), holdout.y_fit[0])
     elif isinstance(choice, TreeChoice):
-        tree, id3 = fit_tree(holdout.x_fit, holdout.y_fit, choice)
-        predicted = id3.classes_[tree.predict(holdout.x_score)]
+        assert holdout.fifths is not None
+        tree, _ = fit_tree(holdout.x_fit, holdout.y_fit, holdout.fifths, choice)
+        predicted = tree.predict(holdout.x_score)
     else:
-        estimator, (offset, scale) = fit_kernel(holdout.x_fit, holdout.y_fit, choice)
-        predicted = estimator.predict(holdout.x_score)
-        if holdout.y_fit.dtype.kind == "f":
-            predicted = predicted * scale + offset
-    return Outcome(predicted, score(holdout.y_score, predicted), time.perf_counter() - start)
+        fit, (offset, scale) = fit_kernel(holdout.x_fit, holdout.y_fit, choice)
+        answers, converged = fit.machine.predict(holdout.x_score), fit.converged
+        is_class = fit.machine.n_classes
+        predicted = np.unique(holdout.y_fit)[answers] if is_class else answers * scale + offset
+    seconds = time.perf_counter() - start
+    return Outcome(predicted, score(holdout.y_score, predicted), seconds, converged)
 
 
 def attempt_subsets(

@@ -2,7 +2,6 @@
 
 import platform
 import time
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
@@ -34,7 +33,7 @@ _MOST_GROWTH = 4
 MAX_STORED_PREDICTIONS = 50_000
 #: More spikes than this share of the test rows are likelier a change in the plant.
 _MANY_SPIKES = 0.01
-_PACKAGES = ("plantroom", "numpy", "numba", "scikit-learn")
+_PACKAGES = ("plantroom", "numpy", "numba")
 
 
 @dataclass
@@ -57,17 +56,16 @@ class Journal:
 
     @contextmanager
     def fitting(self, name: str) -> Iterator[None]:
-        """Time a step that calls estimators, and pass on their complaints in the user's terms."""
-        from sklearn.exceptions import ConvergenceWarning
-
-        with self.step(name), warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always", ConvergenceWarning)
+        """Time a step that fits, and pass on its complaint in the user's terms."""
+        with self.step(name):
             try:
                 yield
             except ValueError as error:
                 raise PlantroomError(f"The {self.method} cannot be fitted. {error}") from error
-        # A search judges an unfinished fit by its score, like any other.
-        if name == "fit" and any(each.category is ConvergenceWarning for each in caught):
+
+    def check_convergence(self, converged: bool) -> None:
+        """Say if a fit whose score is reported was cut short. A search just goes by the score."""
+        if not converged:
             self.notes.append("The solver stopped before it converged. Lower --C.")
 
     def read(self, db: Database, name: str, raw: bool, choice: ColumnChoice) -> Examples:

@@ -8,12 +8,10 @@ from typing import Any, Literal
 
 from numpy.typing import NDArray
 
-from plantroom.modeling.estimators.mrmr import MutualInformation, mrmr_order
-from plantroom.modeling.estimators.relief import best_first, relief_weights
-from plantroom.modeling.estimators.selector import Task
-from plantroom.modeling.estimators.two_stage import two_stage_order
 from plantroom.modeling.models.scaling import Scaling
 from plantroom.modeling.runs.record import Ranking, StudyPoint
+from plantroom.modeling.selection.mrmr import MutualInformation, mrmr_order, two_stage_order
+from plantroom.modeling.selection.relief import best_first, relief_weights
 from plantroom.modeling.training.examples import Examples
 from plantroom.modeling.training.fits import Outcome, Pool, attempt_subsets
 from plantroom.modeling.training.options import KernelChoice
@@ -36,20 +34,19 @@ class Ranker:
 
     def __init__(self, points: Floats, target: NDArray[Any]) -> None:
         self._points, self._target = points, target
-        self._task: Task = "numbers" if target.dtype.kind == "f" else "classes"
         self._seconds = {"weights": 0.0, "information": 0.0}
 
     @cached_property
     def weights(self) -> Floats:
         """Each input's ReliefF weight."""
         start = time.perf_counter()
-        weights = relief_weights(self._points, self._target, task=self._task)
+        weights = relief_weights(self._points, self._target)
         self._seconds["weights"] = time.perf_counter() - start
         return weights
 
     @cached_property
     def information(self) -> MutualInformation:
-        return MutualInformation(self._points, self._target, task=self._task)
+        return MutualInformation(self._points, self._target)
 
     def choose(self, method: str, d: int) -> Columns:
         """Return a method's d inputs, best first."""
@@ -60,7 +57,7 @@ class Ranker:
         if weights is None:
             order = mrmr_order(self.information, d)
         else:
-            order = two_stage_order(weights, self.information, d)
+            order = two_stage_order(best_first(weights), self.information, d)
         self._seconds["information"] += time.perf_counter() - start
         return tuple(order.tolist())
 

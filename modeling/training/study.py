@@ -85,6 +85,7 @@ def study(
             _point(examples, *each) for each in zip(candidates, tested, validated, strict=True)
         ]
         components = _pca_points(examples, holdout, max_features, choice, pool.share(0.8, 1))
+    journal.check_convergence(all(outcome.converged for outcome in tested))
     points = _with_peaks([*points[:-1], *components, points[-1]])
 
     predicted = tested[place].predicted

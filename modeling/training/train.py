@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -27,6 +27,9 @@ from plantroom.modeling.training.validation import required_holdout
 from plantroom.modeling.trust import fit_trust
 from plantroom.schema.database import Database
 from plantroom.schema.stored_rows import Floats
+
+if TYPE_CHECKING:
+    from plantroom.modeling.kernels.fitting import Fit
 
 
 def train(
@@ -83,12 +86,13 @@ class _Fitted:
 
 
 def _tree(journal: Journal, examples: Examples, choice: TreeChoice) -> _Fitted:
+    rows = examples.train
     with journal.fitting("fit"):
-        tree, id3 = fit_tree(examples.train.matrix, examples.train.target, choice)
+        tree, limit = fit_tree(rows.matrix, rows.target, rows.fifths(np.arange(len(rows))), choice)
     journal.settings |= {
         "discretizer": choice.discretizer,
         "precision": choice.precision,
-        "min_node_size": id3.min_node_size_,
+        "min_node_size": limit,
         "n_leaves": tree.n_leaves,
         "depth": tree.depth,
     }
@@ -141,26 +145,22 @@ def _machine(
         examples = examples.without_gaps(columns)
     with journal.fitting("fit"):
         points = scaling.apply(_take(examples.train.matrix, columns))
-        estimator, units = fit_kernel(points, examples.train.target, choice)
-    journal.settings |= {"tune": tuned, **_settings(estimator)}
-    if estimator.solver_ == "nystrom":
+        fit, units = fit_kernel(points, examples.train.target, choice)
+    journal.check_convergence(fit.converged)
+    journal.settings |= {"tune": tuned, **_settings(fit)}
+    if fit.settings.solver == "nystrom":
         journal.notes.append(
             f"The solver is approximate at this size: all {len(points):,} rows are fitted through "
-            f"{len(estimator.machine_.centres):,} Nyström landmarks."
+            f"{len(fit.machine.centres):,} Nyström landmarks."
         )
-    predictor = KernelPredictor(scaling, estimator.machine_, *units.tolist())
+    predictor = KernelPredictor(scaling, fit.machine, *units.tolist())
     return _Fitted(examples, predictor, columns, findings)
 
 
-def _settings(estimator: Any) -> dict[str, Any]:
-    settings = {
-        "kernel": estimator.kernel,
-        "C": estimator.C,
-        "gamma": estimator.gamma_,
-        "solver": estimator.solver_,
-        "n_centres": len(estimator.machine_.centres),
-    }
-    return settings if estimator.machine_.n_classes else settings | {"epsilon": estimator.epsilon}
+def _settings(fit: "Fit") -> dict[str, Any]:
+    names = ["kernel", "C", "gamma", "solver"] + ["epsilon"] * (not fit.machine.n_classes)
+    settings = {name: getattr(fit.settings, name) for name in names}
+    return settings | {"n_centres": len(fit.machine.centres)}
 
 
 def _finish(db: Database, journal: Journal, method: Method, fitted: _Fitted) -> Run:

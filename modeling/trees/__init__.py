@@ -1,4 +1,4 @@
-"""A fitted tree as plain data: it predicts, prints and exports without scikit-learn."""
+"""Cuts and ID3 trees. They are fitted, applied, printed and exported with NumPy alone."""
 
 from plantroom.modeling.trees.rules import Branch, Condition, Rule
 from plantroom.modeling.trees.tree import Tree

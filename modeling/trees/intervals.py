@@ -1,10 +1,19 @@
 """Which interval a value lies in. A value exactly on a cut belongs to the interval above."""
 
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import product
+
 import numpy as np
 from numpy.typing import NDArray
 
 MISSING = -1
 FEW_CUTS = 64
+BLOCK_ROWS = 1 << 16
+
+
+def row_blocks(n_rows: int, size: int = BLOCK_ROWS) -> Iterator[slice]:
+    """Slices small enough that a block's temporary arrays stay in the processor's cache."""
+    return (slice(start, start + size) for start in range(0, n_rows, size))
 
 
 def code_type(n_codes: int) -> np.dtype[np.signedinteger]:
@@ -25,4 +34,14 @@ def interval_codes(
     else:
         codes[:] = np.searchsorted(cuts, values, side="right")
     codes[np.isnan(values)] = MISSING
+    return codes
+
+
+def coded_columns(
+    values: NDArray[np.floating], cuts: Sequence[NDArray[np.float64]], wanted: Iterable[int]
+) -> NDArray[np.signedinteger]:
+    """A line of interval numbers for each column. Those that are not wanted are all MISSING."""
+    codes = np.full(values.shape[::-1], MISSING, code_type(max(map(len, cuts)) + 1))
+    for block, column in product(row_blocks(len(values)), wanted):
+        codes[column, block] = interval_codes(values[block, column], cuts[column])
     return codes

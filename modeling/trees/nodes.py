@@ -1,24 +1,17 @@
 """The shape of a multiway tree over integer codes, and the walk down it."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
-from plantroom.modeling.trees.intervals import MISSING
+from plantroom.modeling.trees.intervals import MISSING, row_blocks
 
 LEAF = -1
-BLOCK_ROWS = 1 << 16
 LARGEST_LOOKUP = 1 << 22
 
 Integers = NDArray[np.signedinteger]
-
-
-def row_blocks(n_rows: int, size: int = BLOCK_ROWS) -> Iterator[slice]:
-    """Slices small enough that a block's temporary arrays stay in the processor's cache."""
-    return (slice(start, start + size) for start in range(0, n_rows, size))
 
 
 class KeyIndex:

@@ -7,8 +7,8 @@ from typing import Any, Protocol, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from plantroom.modeling.trees.intervals import MISSING, code_type, interval_codes
-from plantroom.modeling.trees.nodes import LEAF, Integers, Nodes, row_blocks
+from plantroom.modeling.trees.intervals import coded_columns
+from plantroom.modeling.trees.nodes import LEAF, Integers, Nodes
 from plantroom.modeling.trees.rules import Branch, Rule, Wording
 from plantroom.modeling.trees.sql import CaseWriter
 
@@ -70,13 +70,7 @@ class Tree:
             raise ValueError(
                 f"The tree takes rows of {len(self.cuts)} values, but X has shape {values.shape}."
             )
-        widest = max(map(len, self.cuts)) + 1
-        codes = np.full(values.shape[::-1], MISSING, code_type(widest))
-        used = self.used_columns
-        for block in row_blocks(len(values)):
-            for column in used:
-                codes[column, block] = interval_codes(values[block, column], self.cuts[column])
-        return self.nodes.stops(codes)
+        return self.nodes.stops(coded_columns(values, self.cuts, self.used_columns))
 
     def predict(self, X: ArrayLike) -> Integers:
         """The position of each row's class."""

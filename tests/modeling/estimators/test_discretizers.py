@@ -7,8 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import entropy
 
-from plantroom.modeling.estimators.eadc import EADCDiscretizer
-from plantroom.modeling.estimators.rounding import RoundingDiscretizer
+from plantroom.modeling.estimators.discretizers import EADCDiscretizer, RoundingDiscretizer
 
 # Table 1 of He, Zheng and Zhu (2005).
 PUBLISHED_CUTS = [

@@ -10,7 +10,7 @@ from sklearn.model_selection import train_test_split
 from sklearn.pipeline import make_pipeline
 
 from benchmarks.harness import real_gearbox
-from plantroom.modeling.estimators.eadc import EADCDiscretizer
+from plantroom.modeling.estimators.discretizers import EADCDiscretizer
 from plantroom.modeling.estimators.id3 import ID3Classifier
 
 # Table 1 of Quinlan (1986): outlook, temperature, humidity, windy, class.

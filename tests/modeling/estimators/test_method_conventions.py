@@ -4,12 +4,9 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import Pipeline
 from sklearn.utils.estimator_checks import check_estimator
 
-from plantroom.modeling.estimators.eadc import EADCDiscretizer
+from plantroom.modeling.estimators.discretizers import EADCDiscretizer, RoundingDiscretizer
 from plantroom.modeling.estimators.id3 import ID3Classifier
-from plantroom.modeling.estimators.mrmr import MRMR
-from plantroom.modeling.estimators.relief import ReliefF
-from plantroom.modeling.estimators.rounding import RoundingDiscretizer
-from plantroom.modeling.estimators.two_stage import ReliefFMRMR
+from plantroom.modeling.estimators.selectors import MRMR, ReliefF, ReliefFMRMR
 
 SELECTORS = [ReliefF, MRMR, ReliefFMRMR]
 

@@ -9,10 +9,14 @@ from scipy.spatial.distance import cdist
 from sklearn.datasets import make_friedman1
 from sklearn.metrics import mutual_info_score
 
-from plantroom.modeling.estimators import neighbours
-from plantroom.modeling.estimators.mrmr import MRMR, MutualInformation, equal_frequency_bins
-from plantroom.modeling.estimators.relief import ReliefF, relief_weights
-from plantroom.modeling.estimators.two_stage import ReliefFMRMR, two_stage_order
+from plantroom.modeling.estimators.selectors import MRMR, ReliefF, ReliefFMRMR
+from plantroom.modeling.selection import neighbours
+from plantroom.modeling.selection.mrmr import (
+    MutualInformation,
+    equal_frequency_bins,
+    two_stage_order,
+)
+from plantroom.modeling.selection.relief import best_first, relief_weights
 
 SEEDS = st.integers(0, 9999)
 
@@ -71,7 +75,7 @@ def test_relieff_equals_a_literal_loop_even_with_tiny_classes(seed, n_rows, n_co
     random = np.random.default_rng(seed)
     X = random.normal(1e6, 50, size=(n_rows, n_columns))
     y = np.array([0, 1, *random.choice(4, n_rows - 2, p=[0.6, 0.3, 0.07, 0.03])])
-    weights = relief_weights(X, y, n_neighbors=k, n_iterations=None, task="classes")
+    weights = relief_weights(X, y, n_neighbors=k, n_iterations=None)
     np.testing.assert_allclose(weights, literal_relieff(X, y, k), atol=1e-9)
 
 
@@ -156,14 +160,14 @@ def test_the_second_stage_drops_the_copies_that_relief_keeps():
 def test_the_second_stage_chooses_among_twice_as_many_candidates():
     X, y = with_copies()
     weights = np.array([0, 0, 0, 0.8, 0.9, 0, 0, 0])
-    assert two_stage_order(weights, MutualInformation(X, y), 1).tolist() == [3]
+    assert two_stage_order(best_first(weights), MutualInformation(X, y), 1).tolist() == [3]
 
 
 def test_weights_and_one_table_give_the_estimators_choice_for_every_size():
     X, y = with_copies()
     weights, table = relief_weights(X, y), MutualInformation(X, y)
     for d in range(1, 10):
-        order = two_stage_order(weights, table, d).tolist()
+        order = two_stage_order(best_first(weights), table, d).tolist()
         assert order == ReliefFMRMR(d).fit(X, y).order_.tolist()
         assert len(set(order)) == min(d, 8)
 
@@ -184,7 +188,8 @@ def test_a_constant_target_gives_finite_weights(y):
 def test_whole_numbers_are_classes_only_when_they_are_few(levels, task):
     X, _ = with_copies()
     y = (X[:, 0] * levels).astype(int)
-    np.testing.assert_array_equal(relief_weights(X, y), relief_weights(X, y, task=task))
+    guessed, told = ReliefF().fit(X, y), ReliefF(task=task).fit(X, y)
+    np.testing.assert_array_equal(guessed.feature_importances_, told.feature_importances_)
 
 
 def test_text_cannot_be_a_numeric_target():

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from plantroom.modeling.estimators.eadc import EADCDiscretizer
+from plantroom.modeling.estimators.discretizers import EADCDiscretizer
 from plantroom.modeling.estimators.id3 import ID3Classifier
 from plantroom.modeling.trees import Tree
 from plantroom.modeling.trees.nodes import LEAF, Nodes

@@ -8,8 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from plantroom.modeling.estimators.eadc import EADCDiscretizer
-from plantroom.modeling.estimators.rounding import RoundingDiscretizer
+from plantroom.modeling.estimators.discretizers import EADCDiscretizer, RoundingDiscretizer
 from plantroom.modeling.trees import Tree
 from tests.modeling.trees.examples import chain, fit, noisy_rows, probes
 

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from hypothesis import given
 from hypothesis import strategies as st
 
-from plantroom.modeling.estimators.rounding import RoundingDiscretizer
+from plantroom.modeling.estimators.discretizers import RoundingDiscretizer
 from plantroom.modeling.trees.sql import double_literal
 from tests.modeling.trees.examples import chain, fit, full_tree, noisy_rows, probes
 

@@ -9,7 +9,7 @@ from joblib import cpu_count
 from numpy.typing import NDArray
 
 from plantroom.modeling.compiled import compiled
-from plantroom.modeling.trees.nodes import row_blocks
+from plantroom.modeling.trees.intervals import row_blocks
 
 Singles = NDArray[np.float32]
 Positions = NDArray[np.intp]

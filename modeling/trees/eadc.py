@@ -1,68 +1,35 @@
-"""Entropy-based discretisation without class labels."""
+"""Entropy-based discretisation without class labels (He, Zheng and Zhu, 2005)."""
 
 import heapq
 import math
 from collections.abc import Iterator
 from itertools import pairwise
-from numbers import Integral
-from typing import Any, ClassVar
 
 import numpy as np
-from sklearn.utils._param_validation import Interval
 
-from plantroom.modeling.estimators.discretizer import Discretizer, Floats, distinct
-from plantroom.modeling.estimators.rounding import POSITIVE, Steps
+from plantroom.modeling.trees.cuts import Floats, Steps, distinct
 
+INITIAL_INTERVALS = 40
+MIN_INTERVALS = 10
 TAIL = 0.1  # the share of values at each end that has no say in what counts as far off
 FENCE = 3.0  # far off is this many widths of the remaining body away from it
 
 
-class EADCDiscretizer(Discretizer):
-    """Merge neighbouring intervals while the saving in intervals outweighs the lost entropy.
-
-    The method is that of He, Zheng and Zhu (2005).
-
-    Parameters
-    ----------
-    initial_intervals : int or None
-        Start from this many intervals of equal width. A column with no more distinct values
-        than that starts from one interval per value, as every column does with None.
-    min_intervals : int
-        Never merge below this many.
-    precision : float or None
-        Round to multiples of this first. The cuts still apply to raw values.
-
-    Attributes
-    ----------
-    cut_points_ : list of arrays
-        Ascending cuts for each column. A value on a cut belongs to the interval above.
-    """
-
-    _parameter_constraints: ClassVar[dict[str, Any]] = {
-        "initial_intervals": [Interval(Integral, 2, None, closed="left"), None],
-        "min_intervals": [Interval(Integral, 1, None, closed="left")],
-        "precision": [POSITIVE, None],
-    }
-
-    def __init__(
-        self,
-        initial_intervals: int | None = 40,
-        min_intervals: int = 10,
-        precision: float | None = None,
-    ) -> None:
-        self.initial_intervals = initial_intervals
-        self.min_intervals = min_intervals
-        self.precision = precision
-
-    def _cuts(self, ordered: Floats) -> Floats:
-        if self.precision is None:
-            cuts = _initial_cuts(ordered, self.initial_intervals)
-        else:
-            steps = Steps(self.precision)
-            between_levels = _initial_cuts(steps.levels(ordered), self.initial_intervals)
-            cuts = np.unique(steps.lower_edges(np.ceil(between_levels)))
-        counts = np.diff(np.searchsorted(ordered, cuts), prepend=0, append=len(ordered))
-        return np.delete(cuts, list(_merged_cuts(counts.tolist(), self.min_intervals)))
+def eadc_cuts(
+    ordered: Floats,
+    precision: float | None = None,
+    initial_intervals: int | None = INITIAL_INTERVALS,
+    min_intervals: int = MIN_INTERVALS,
+) -> Floats:
+    """The cuts for one column's sorted values. See `EADCDiscretizer` for the parameters."""
+    if precision is None:
+        cuts = _initial_cuts(ordered, initial_intervals)
+    else:
+        steps = Steps(precision)
+        between_levels = _initial_cuts(steps.levels(ordered), initial_intervals)
+        cuts = np.unique(steps.lower_edges(np.ceil(between_levels)))
+    counts = np.diff(np.searchsorted(ordered, cuts), prepend=0, append=len(ordered))
+    return np.delete(cuts, list(_merged_cuts(counts.tolist(), min_intervals)))
 
 
 def _initial_cuts(ordered: Floats, n_intervals: int | None) -> Floats:

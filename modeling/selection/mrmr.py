@@ -1,24 +1,18 @@
 """Minimum redundancy, maximum relevance (Peng, Long and Ding, 2005)."""
 
-from numbers import Integral
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.utils import check_X_y
-from sklearn.utils._param_validation import Interval
 
-from plantroom.modeling.estimators.selector import (
-    OrderedSelector,
-    Positions,
-    Table,
-    Task,
-    read_target,
-)
 from plantroom.modeling.trees.intervals import interval_codes
 from plantroom.modeling.trees.nodes import Integers
 
-BINS = Interval(Integral, 2, 1024, closed="both")
+Table = NDArray[np.floating]
+Positions = NDArray[np.intp]
+
+BINS = 16
+CANDIDATES_PER_CHOICE = 2
 TARGET = -1
 
 
@@ -29,14 +23,11 @@ class MutualInformation:
     table serves every choice of a study.
     """
 
-    def __init__(
-        self, X: ArrayLike, y: ArrayLike, *, n_bins: int = 16, task: Task = "auto"
-    ) -> None:
-        self._values, target = check_X_y(X, y, dtype=[np.float64, np.float32])
-        target, has_classes = read_target(target, task)
-        self.n_columns: int = self._values.shape[1]
-        self._n_bins = n_bins
-        self._bins = {TARGET: target if has_classes else equal_frequency_bins(target, n_bins)}
+    def __init__(self, values: Table, target: NDArray[Any], n_bins: int = BINS) -> None:
+        self._values, self._n_bins = values, n_bins
+        self.n_columns: int = values.shape[1]
+        is_number = target.dtype.kind == "f"
+        self._bins = {TARGET: equal_frequency_bins(target, n_bins) if is_number else target}
         self._pairs: dict[tuple[int, int], float] = {}
 
     def relevance(self, column: int) -> float:
@@ -96,36 +87,6 @@ def mrmr_order(table: MutualInformation, d: int, candidates: ArrayLike | None = 
     return np.array((chosen + constant)[:d], np.intp)
 
 
-class MRMR(OrderedSelector):
-    """Add, one at a time, the column that says most of the target and least of those chosen.
-
-    Parameters
-    ----------
-    n_features_to_select : int
-        How many columns to keep, or all of them if there are fewer.
-    n_bins : int
-        Equal-frequency bins per column, and for a numeric target.
-    task : "auto", "classes" or "numbers"
-        "auto" takes text, and up to 20 whole numbers that repeat, as classes.
-
-    Attributes
-    ----------
-    relevance_ : every column's mutual information with the target, in bits.
-    order_ : the chosen columns, best first.
-    """
-
-    _parameter_constraints: ClassVar[dict[str, Any]] = OrderedSelector._parameter_constraints | {
-        "n_bins": [BINS]
-    }
-
-    def __init__(
-        self, n_features_to_select: int = 10, n_bins: int = 16, task: Task = "auto"
-    ) -> None:
-        self.n_features_to_select = n_features_to_select
-        self.n_bins = n_bins
-        self.task = task
-
-    def _choose(self, X: Table, y: NDArray[Any]) -> Positions:
-        table = MutualInformation(X, y, n_bins=self.n_bins, task=self.task)
-        self.relevance_ = np.array([table.relevance(column) for column in range(X.shape[1])])
-        return mrmr_order(table, self.n_features_to_select)
+def two_stage_order(by_weight: Positions, table: MutualInformation, d: int) -> Positions:
+    """The d columns that mRMR takes from the first 2d in Relief's order, best first."""
+    return mrmr_order(table, d, by_weight[: CANDIDATES_PER_CHOICE * d])

@@ -6,15 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from plantroom.modeling.trees.intervals import MISSING
-from plantroom.modeling.trees.nodes import (
-    BLOCK_ROWS,
-    LEAF,
-    Integers,
-    KeyIndex,
-    Nodes,
-    row_blocks,
-)
+from plantroom.modeling.trees.intervals import BLOCK_ROWS, MISSING, row_blocks
+from plantroom.modeling.trees.nodes import LEAF, Integers, KeyIndex, Nodes
 
 Floats = NDArray[np.float64]
 
@@ -22,7 +15,7 @@ TIE = 1e-10  # gains per row that differ by less are equal, and the earlier colu
 
 
 @dataclass(frozen=True)
-class Examples:
+class CodedRows:
     """Coded rows. `codes` has a line per column, whose codes lie below its entry in `widths`."""
 
     codes: Integers
@@ -30,12 +23,12 @@ class Examples:
     widths: list[int]
     n_classes: int
 
-    def where(self, keep: NDArray[np.bool_]) -> "Examples":
+    def where(self, keep: NDArray[np.bool_]) -> "CodedRows":
         codes = self.codes.compress(keep, axis=1)
-        return Examples(codes, self.labels[keep], self.widths, self.n_classes)
+        return CodedRows(codes, self.labels[keep], self.widths, self.n_classes)
 
 
-def grow(examples: Examples, min_node_size: int) -> Nodes:
+def grow(examples: CodedRows, min_node_size: int) -> Nodes:
     """Split each node that is mixed, large enough and has a column that tells its rows apart."""
     counts = np.bincount(examples.labels, minlength=examples.n_classes)[None]
     parents, codes, tables, columns = [np.array([-1])], [np.array([MISSING])], [counts], []
@@ -61,13 +54,13 @@ def grow(examples: Examples, min_node_size: int) -> Nodes:
 class _Level:
     """The rows of the nodes at one depth that may still split."""
 
-    examples: Examples
+    examples: CodedRows
     node_of: Integers
     n_nodes: int
 
     @classmethod
     def of_open_nodes(
-        cls, examples: Examples, node_of: Integers, is_open: NDArray[np.bool_]
+        cls, examples: CodedRows, node_of: Integers, is_open: NDArray[np.bool_]
     ) -> "_Level":
         # The appended entry serves the rows that a missing value has already stopped.
         renumbered = np.append(np.where(is_open, is_open.cumsum() - 1, MISSING), MISSING)
@@ -153,7 +146,7 @@ def _n_log_n(counts: NDArray[np.number]) -> Floats:
     return np.asarray(counts * np.log(np.maximum(counts, 1)))
 
 
-def correct_by_limit(nodes: Nodes, held_out: Examples, limits: Integers) -> Integers:
+def correct_by_limit(nodes: Nodes, held_out: CodedRows, limits: Integers) -> Integers:
     """How many held-out rows the tree would get right under each limit on node size.
 
     A limit only turns small nodes into leaves, and a child is smaller than its parent. So the
