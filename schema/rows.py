@@ -100,9 +100,9 @@ def read_split(db: Database, name: str, *, max_values: int | None = None) -> Spl
     def read() -> Split:
         with db.read() as conn:
             dataset = get_dataset(conn, name)
-            spans = _spans(conn, dataset, span.c.in_split)
+            spans = read_spans(conn, dataset, span.c.in_split)
             train, test = (
-                _rows(conn, dataset, dataset.columns, spans, ids, max_values)
+                rows_by_id(conn, dataset, dataset.columns, spans, ids, max_values)
                 for ids in (_side(conn, dataset, spans, side) for side in ("train", "test"))
             )
             sources = _sources(conn, dataset)
@@ -121,9 +121,9 @@ def read_rows(
     max_values: int | None = None,
 ) -> Rows:
     """Read all of a dataset's rows or one recording's, thinned evenly to ``max_values`` cells."""
-    spans = _spans(conn, dataset, _of(recording_id))
+    spans = read_spans(conn, dataset, _of(recording_id))
     wanted = dataset.columns if columns is None else tuple(columns)
-    return _rows(conn, dataset, wanted, spans, _every_id(spans), max_values)
+    return rows_by_id(conn, dataset, wanted, spans, _every_id(spans), max_values)
 
 
 def iter_rows(
@@ -146,11 +146,11 @@ def iter_rows(
     if after_revision is not None:
         where &= span.c.revision > after_revision
     wanted = dataset.columns if columns is None else tuple(columns)
-    spans, start, held = _spans(conn, dataset, where), 0, 0
+    spans, start, held = read_spans(conn, dataset, where), 0, 0
     for stop, each in enumerate(spans, 1):
         held += each.n_rows
         if held >= 40_000 or stop == len(spans):
-            yield _rows(conn, dataset, wanted, spans[start:stop], _every_id(spans[start:stop]))
+            yield rows_by_id(conn, dataset, wanted, spans[start:stop], _every_id(spans[start:stop]))
             start, held = stop, 0
 
 
@@ -158,9 +158,10 @@ def _of(recording_id: int | None) -> sa.ColumnElement[bool]:
     return sa.true() if recording_id is None else span.c.recording_id == recording_id
 
 
-def _spans(
+def read_spans(
     conn: Connection, dataset: Dataset, where: sa.ColumnElement[bool]
 ) -> Sequence[sa.Row[Any]]:
+    """Return some of a dataset's spans in row order, each with its recording's label and load."""
     return conn.execute(
         sa.select(span, recording.c.label, recording.c.load_pct)
         .outerjoin(recording, recording.c.id == span.c.recording_id)
@@ -195,7 +196,7 @@ def _side(
     return [ids[start:stop] for start, stop in edges]
 
 
-def _rows(
+def rows_by_id(
     conn: Connection,
     dataset: Dataset,
     columns: tuple[Column, ...],
@@ -203,6 +204,7 @@ def _rows(
     ids_by_span: list[Integers],
     max_values: int | None = None,
 ) -> Rows:
+    """Read chosen rows of some spans from :func:`read_spans`."""
     counts = np.array([len(ids) for ids in ids_by_span], np.int64)
     ids = np.concatenate([np.empty(0, np.int64), *ids_by_span])
     available = len(ids)

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from sqlalchemy import Connection
 
 from plantroom.schema.catalog import Column, Dataset
-from plantroom.schema.rows import Rows, _rows, _spans
+from plantroom.schema.rows import Rows, read_spans, rows_by_id
 from plantroom.schema.stored_rows import Integers
 
 ROWS_AT_ONCE = 40_000
@@ -22,7 +22,7 @@ class Layout:
     def __init__(self, conn: Connection, dataset: Dataset) -> None:
         self._conn = conn
         self.dataset = dataset
-        self.spans: Sequence[sa.Row[Any]] = _spans(conn, dataset, sa.true())
+        self.spans: Sequence[sa.Row[Any]] = read_spans(conn, dataset, sa.true())
         self._first_ids = np.array([each.first_id for each in self.spans], np.int64)
         self._by_id = np.argsort(self._first_ids)
         #: Where each span starts, and last where the dataset ends.
@@ -63,7 +63,8 @@ class Layout:
         """Read the rows from one position up to another."""
         first, last = self.span_of([start, stop - 1])
         ids = np.split(self.ids(np.arange(start, stop)), self.edges[first + 1 : last + 1] - start)
-        return _rows(self._conn, self.dataset, tuple(columns), self.spans[first : last + 1], ids)
+        spans = self.spans[first : last + 1]
+        return rows_by_id(self._conn, self.dataset, tuple(columns), spans, ids)
 
     def stream(self, columns: Sequence[Column], start: int = 0) -> Iterator[Rows]:
         """Read from a position to the end, a bounded number of values at a time."""
