@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from plantroom.etl.files import Paths, storable
 from plantroom.etl.loader import load_files
@@ -46,22 +47,18 @@ def diagnose(
     *,
     machine: str | None = None,
     load_pct: float | None = None,
-    encoding: str | None = None,
     progress: Progress = None,
+    **reading: Any,
 ) -> Diagnosed:
     """Give each recording a verdict. The files join no split, and their names' labels are ignored.
 
     The dataset defaults to the only gearbox, or else to the one named ``gearbox``.
+    ``reading`` takes fields of :class:`LoadRequest`, such as ``decimal`` and ``sheet``.
     """
     # Without a model this fails now, before any file is stored.
     gearbox = _source(db, gearbox_model(db, dataset or _default_gearbox(db)).dataset)
     request = LoadRequest(
-        "gearbox",
-        gearbox.name,
-        score_only=True,
-        machine=machine,
-        load_pct=load_pct,
-        encoding=encoding,
+        "gearbox", gearbox.name, score_only=True, machine=machine, load_pct=load_pct, **reading
     )
     loads = load_files(db, paths, request, progress=_part(progress, 0.0))
     subjects = [
@@ -82,14 +79,14 @@ def predict_files(
     dataset: str,
     paths: Paths,
     *,
-    encoding: str | None = None,
     rescore: bool = False,
     progress: Progress = None,
+    **reading: Any,
 ) -> PredictedFiles:
-    """Score the rows of some files, which join no split."""
+    """Score the rows of some files, which join no split. ``reading`` is as for ``diagnose``."""
     source = _source(db, current_model(db, dataset).dataset)
     kind = "gearbox" if source.kind == "windows" else source.kind
-    request = LoadRequest(kind, source.name, score_only=True, encoding=encoding)
+    request = LoadRequest(kind, source.name, score_only=True, **reading)
     loads = load_files(db, paths, request, progress=_part(progress, 0.0))
     # A log's rows belong to no recording, and a day's energy needs all of them.
     own = None if kind == "chiller" else {each.recording_id or 0 for each in loads}

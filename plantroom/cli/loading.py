@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 import click
 
+from plantroom.cli import reading
 from plantroom.cli.output import next_step, note, print_json, print_table, progress_bar
 from plantroom.cli.shell import (
     Exit,
@@ -27,33 +27,19 @@ MOST_NOTICES = 12
 yes_option = click.option("--yes", is_flag=True, help="Do not ask first.")
 
 
-def _file_options(command: Callable[..., None]) -> Callable[..., None]:
-    options = [
-        click.argument(
-            "paths",
-            metavar="PATH...",
-            nargs=-1,
-            required=True,
-            type=click.Path(readable=False, path_type=Path),
-        ),
-        click.option("--dataset", metavar="NAME", help="The dataset to load into."),
-        click.option(
-            "--replace", is_flag=True, help="Take these values over stored ones that differ."
-        ),
-        click.option("--encoding", metavar="NAME", help="The text encoding, such as gbk."),
-        click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
-        click.option("--sheet", metavar="NAME", help="Read only this sheet of a workbook."),
-        click.option(
-            "--batch-size", type=int, metavar="N", help="Rows in a transaction. Default: 40,000."
-        ),
-        jobs_option,
-        scheduler_option,
-        json_option,
-        db_option,
-    ]
-    for option in reversed(options):
-        command = option(command)
-    return command
+_file_options = reading.stacked(
+    reading.paths_argument,
+    click.option("--dataset", metavar="NAME", help="The dataset to load into."),
+    reading.replace_option,
+    reading.format_options,
+    click.option(
+        "--batch-size", type=int, metavar="N", help="Rows in a transaction. Default: 40,000."
+    ),
+    jobs_option,
+    scheduler_option,
+    json_option,
+    db_option,
+)
 
 
 @click.group()
@@ -90,22 +76,16 @@ def gearbox(**options: Any) -> None:
 
 @load.command()
 @click.option("--target", "targets", metavar="COL", multiple=True, help="The power to predict.")
-@click.option("--time", "time_column", metavar="COL", help="The column that holds the time.")
-@click.option("--timezone", metavar="Z", help="The zone of clock times, such as Asia/Singapore.")
-@click.option("--day-first", is_flag=True, help="Read 03/04 as 3 April.")
-@click.option("--month-first", is_flag=True, help="Read 03/04 as 4 March.")
+@reading.time_options
 @_file_options
-def chiller(day_first: bool, month_first: bool, **options: Any) -> None:
+def chiller(**options: Any) -> None:
     """Load timestamped logs. Files may grow, overlap, or split the sensors between them.
 
     \b
     Example:
       plantroom load chiller logs/ --target "Power (kW)"
     """
-    if day_first and month_first:
-        raise click.UsageError("Pass --day-first or --month-first, not both.")
-    order = "day" if day_first else "month" if month_first else None
-    _load("chiller", "train svr", date_order=order, **options)
+    _load("chiller", "train svr", **options)
 
 
 @load.command()
@@ -121,11 +101,7 @@ def chiller(day_first: bool, month_first: bool, **options: Any) -> None:
     type=click.Choice(["class", "number"]),
     help="Default: a class if it holds text or up to 20 whole numbers.",
 )
-@click.option(
-    "--names",
-    type=click.Path(exists=True, dir_okay=False, path_type=Path),
-    help="Headers for a file with none, one on each line.",
-)
+@reading.names_option
 @_file_options
 def table(**options: Any) -> None:
     """Load any labelled table, in file order.
@@ -150,7 +126,7 @@ def _load(
     from plantroom.etl.request import LoadRequest
     from plantroom.workers import workers
 
-    request = LoadRequest(kind, **{k: v for k, v in options.items() if v is not None})
+    request = LoadRequest(kind, **reading.request_fields(options))
     db = open_database()
     with workers(jobs, scheduler), progress_bar("Loading") as progress:
         results = load_files(db, paths, request, jobs=jobs, progress=progress)
@@ -158,11 +134,16 @@ def _load(
         print_json(results)
     else:
         _print_results(results)
+    finish_loading(results, f"{then} {results[0].dataset}" if results else then)
+
+
+def finish_loading(results: list[LoadResult], then: str) -> None:
+    """Print the files' notices and problems and the next step, and exit with 3 on a problem."""
     _print_notices(results)
     for problem in filter(None, (result.problem for result in results)):
         note(problem)
-    if any(result.status != "refused" for result in results):
-        next_step(f"{then} {results[0].dataset}")
+    if not results or any(result.status != "refused" for result in results):
+        next_step(then)
     if any(result.problem for result in results):
         sys.exit(Exit.REFUSED)
 

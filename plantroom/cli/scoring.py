@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from dataclasses import asdict
 from datetime import datetime
 from pathlib import Path
@@ -10,28 +9,27 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from plantroom.cli import reading
+from plantroom.cli.loading import finish_loading
 from plantroom.cli.output import next_step, note, print_json, print_table, progress_bar
-from plantroom.cli.shell import Exit, db_option, json_option, open_database
+from plantroom.cli.shell import db_option, json_option, open_database
 
 if TYPE_CHECKING:
-    from plantroom.etl.request import LoadResult
     from plantroom.modeling.scoring.predictions import Predicted, Prediction
     from plantroom.modeling.scoring.totals import EnergyDay, EnergyWeek
 
 SHOWN_ROWS, SHOWN_DAYS, SHOWN_WEEKS, SHOWN_STRETCHES = 20, 14, 13, 40
 
-_FILE = click.Path(readable=False, path_type=Path)
 _DAY = click.DateTime(["%Y-%m-%d"])
-encoding_option = click.option("--encoding", metavar="NAME", help="The text encoding, such as gbk.")
 all_option = click.option("--all", "show_all", is_flag=True, help="Do not shorten the listing.")
 
 
 @click.command()
-@click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=_FILE)
+@reading.paths_argument
 @click.option("--dataset", metavar="NAME", help="Whose model to use. Default: the only gearbox.")
 @click.option("--machine", metavar="NAME", help="Which gearbox it is. Default: the dataset.")
 @click.option("--load", "load_pct", type=float, metavar="PCT", help="The load, in percent.")
-@encoding_option
+@reading.format_options
 @json_option
 @db_option
 def diagnose(paths: tuple[Path, ...], as_json: bool, **options: Any) -> None:
@@ -56,14 +54,17 @@ def diagnose(paths: tuple[Path, ...], as_json: bool, **options: Any) -> None:
             for load, each in zip(result.loads, result.verdicts, strict=True)
         ]
         print_table(["file", "verdict", "share", "reason"], rows)
-    _finish(result.loads, "report --out report.html")
+    finish_loading(result.loads, "report --out report.html")
 
 
 @click.command()
 @click.argument("dataset")
-@click.argument("paths", metavar="[PATH]...", nargs=-1, type=_FILE)
+@click.argument("paths", metavar="[PATH]...", nargs=-1, type=reading.FILE)
 @click.option("--rescore", is_flag=True, help="Replace the predictions of earlier models too.")
-@encoding_option
+@reading.replace_option
+@reading.format_options
+@reading.time_options
+@reading.names_option
 @all_option
 @json_option
 @db_option
@@ -71,9 +72,9 @@ def predict(
     dataset: str,
     paths: tuple[Path, ...],
     rescore: bool,
-    encoding: str | None,
     show_all: bool,
     as_json: bool,
+    **options: Any,
 ) -> None:
     """Score stored rows, or those of some files, with the current model.
 
@@ -86,14 +87,14 @@ def predict(
     """
     from plantroom.modeling.scoring import predictions
 
+    if (fields := reading.request_fields(options)) and not paths:
+        raise click.UsageError("Options on how to read a file need a PATH. Name the files.")
     db = open_database()
     with progress_bar("Predicting") as progress:
         if paths:
             from plantroom.scoring import predict_files
 
-            found = predict_files(
-                db, dataset, paths, encoding=encoding, rescore=rescore, progress=progress
-            )
+            found = predict_files(db, dataset, paths, rescore=rescore, progress=progress, **fields)
             result, loads = found.predicted, found.loads
         else:
             result, loads = predictions.predict(db, dataset, rescore=rescore, progress=progress), []
@@ -113,7 +114,7 @@ def predict(
         if flags:
             click.echo(f"Flagged: {flags}.")
     _note_earlier(result)
-    _finish(loads, 'sql "SELECT * FROM prediction LIMIT 10"')
+    finish_loading(loads, 'sql "SELECT * FROM prediction LIMIT 10"')
 
 
 @click.command()
@@ -153,8 +154,11 @@ def energy(
         _print_energy("day", [(each.day, each) for each in days])
         click.echo()
         _print_energy("week of", [(each.week_start, each) for each in weeks])
+        zone = f", and days are those of {result.timezone}" if result.timezone else ""
+        meaning = "the energy of each row" if result.unit.endswith("h") else "power"
+        click.echo(f"\nThe target is read as {meaning}, in {result.unit}{zone}.")
         for episode in result.episodes:
-            click.echo(f"\nSustained excess: {episode.describe()}.")
+            click.echo(f"Sustained excess: {episode.describe()}.")
         if len(days) < len(result.days):
             note(f"These are the latest of {len(result.days):,} days. --all shows every one.")
     _note_earlier(result.predicted)
@@ -243,17 +247,6 @@ def _note_earlier(result: Predicted) -> None:
             f"{result.n_earlier:,} rows keep the predictions of an earlier model. To use run "
             f"{result.run_id} for them too: plantroom predict {result.dataset} --rescore"
         )
-
-
-def _finish(loads: list[LoadResult], then: str) -> None:
-    for load in loads:
-        for notice in load.notices:
-            note(notice if notice.startswith(load.file.name) else f"{load.file.name}: {notice}")
-        if load.problem:
-            note(load.problem)
-    next_step(then)
-    if any(load.problem for load in loads):
-        sys.exit(Exit.REFUSED)
 
 
 COMMANDS: list[click.Command] = [diagnose, predict, energy, health]

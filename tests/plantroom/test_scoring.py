@@ -16,7 +16,7 @@ from plantroom.modeling.scoring import diagnose_recordings, findings, predict
 from plantroom.schema import connect
 from plantroom.schema.errors import PlantroomError, UsageError
 from plantroom.scoring import diagnose, predict_files
-from plantroom.simulation import Recording, recordings
+from plantroom.simulation import TARGET, TIME, Recording, recordings
 from tests.modeling.scoring import plants
 from tests.modeling.scoring.plants import query
 
@@ -204,6 +204,29 @@ def test_a_refused_file_is_unusable_and_the_rest_are_diagnosed(gearbox, tmp_path
     ]
     assert "32 of 32 windows look healthy" in run(gearbox, "diagnose", files[1]).stdout
     assert "diagnose" in run(gearbox, "energy", "gearbox", exit_code=2).stderr
+
+
+def test_diagnose_takes_the_reading_option_that_a_refusal_names(gearbox, tmp_path):
+    with pd.ExcelWriter(book := tmp_path / "two.xlsx") as writer:
+        for name, broken in (("left", False), ("right", True)):
+            frame = pd.DataFrame(fresh(broken, n_samples=1024), columns=["a1", "a2", "a3", "a4"])
+            frame.to_excel(writer, sheet_name=name, index=False)
+    assert "--sheet" in run(gearbox, "diagnose", book, exit_code=3).stderr
+    assert "look broken_tooth" in run(gearbox, "diagnose", book, "--sheet", "right").stdout
+
+
+def test_predict_takes_the_reading_options_that_refusals_name(sqlite_db, tmp_path):
+    db, frame = sqlite_db, plants.log(2)
+    plants.load(db, tmp_path, frame)
+    plants.fit(db)
+    new = frame[:24].assign(**{TIME: [f"03/04/2024 {hour}:00" for hour in range(24)]})
+    new.to_csv(path := tmp_path / "new.csv", index=False)
+    assert "--day-first" in run(db, "predict", "chiller", path, exit_code=3).stderr
+    assert "2024-04-03 00:00" in run(db, "predict", "chiller", path, "--day-first").stdout
+    new.assign(**{TARGET: 123.25}).to_csv(path, index=False)
+    assert "--replace" in run(db, "predict", "chiller", path, "--day-first", exit_code=3).stderr
+    assert "123.25" in run(db, "predict", "chiller", path, "--day-first", "--replace").stdout
+    assert "PATH" in run(db, "predict", "chiller", "--day-first", exit_code=2).stderr
 
 
 def test_commands_answer_without_scikit_learn_or_pandas(gearbox, tmp_path):
