@@ -74,7 +74,7 @@ def read_evidence(conn: Connection, dataset: Dataset, weeks: list[EnergyWeek]) -
         predictions=run_charts.predictions(tested) if tested else [],
         energy=[energy.daily_chart(days), energy.weekly_chart(weeks)] if days else [],
         weeks=weeks,
-        episodes=sustained_excess(days),
+        episodes=[each for each in sustained_excess(days) if each.last_day >= weeks[0].week_start],
     )
 
 
