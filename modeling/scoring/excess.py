@@ -18,7 +18,7 @@ _WHOLE_DAY = 0.999
 
 @dataclass(frozen=True)
 class Episode:
-    """A period of sustained excess. Its first day stays the same as more days come."""
+    """A period of sustained excess. Its first day stays the same as later days come."""
 
     first_day: date
     last_day: date

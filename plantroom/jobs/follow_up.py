@@ -12,14 +12,14 @@ from typing import TYPE_CHECKING
 import sqlalchemy as sa
 from sqlalchemy import Connection
 
+from plantroom.jobs import awaited
 from plantroom.jobs.job import Retrain, Source, digest
 from plantroom.jobs.journal import Journal
 from plantroom.modeling.runs.models import current_run_id
 from plantroom.schema.catalog import Dataset, count_rows, find_dataset, get_dataset
 from plantroom.schema.errors import PlantroomError
 from plantroom.schema.tables import all_tables
-from plantroom.schema.tables.catalog import recording, span
-from plantroom.schema.tables.jobs import job_recording
+from plantroom.schema.tables.catalog import span
 
 if TYPE_CHECKING:
     from plantroom.modeling.scoring.alerts import Finding
@@ -61,28 +61,25 @@ def _score(journal: Journal, sources: list[Source]) -> None:
 
 
 def _diagnose(journal: Journal, source: Source) -> None:
-    db, row = journal.db, job_recording.c
-    ours = row.job_id == journal.job_id, row.machine == source.machine
+    db, machine = journal.db, source.machine
     with db.read() as conn:
         if (dataset := find_dataset(conn, source.dataset)) is None:
             return
-        select = sa.select(row.recording_id, row.file).join(recording)
-        select = select.where(*ours, recording.c.dataset_id == dataset.id)
-        waiting = dict(conn.execute(select.order_by(row.recording_id)).all())
+        waiting = awaited.read(conn, journal.job_id, machine, dataset.id)
     if not waiting:
         return
     from plantroom.modeling.scoring.alerts import findings
     from plantroom.modeling.scoring.diagnosis import Subject, diagnose_recordings
 
-    load_pct = source.request.load_pct
-    subjects = [Subject(key, file, source.machine, load_pct) for key, file in waiting.items()]
-    for each in diagnose_recordings(db, dataset.name, subjects):
+    subjects = [
+        Subject(each.recording_id, each.file, machine, source.request.load_pct, each.load_id)
+        for each in waiting
+    ]
+    verdicts = diagnose_recordings(db, dataset.name, subjects)
+    for each in verdicts:
         journal.say("note", f"{each.machine}: {each.file} is {each.verdict}.")
-    found = findings(db, dataset.name, healthy=source.healthy)
-    _raise_alarms(journal, (each for each in found if each.recording_id in waiting))
-    its = sa.select(recording.c.id).where(recording.c.dataset_id == dataset.id)
-    done = job_recording.delete().where(*ours, row.recording_id.in_(its))
-    journal.save(lambda conn: conn.execute(done))
+    _raise_alarms(journal, findings(db, dataset.name, healthy=source.healthy, verdicts=verdicts))
+    journal.save(lambda conn: awaited.clear(conn, journal.job_id, machine, dataset.id))
 
 
 def _predict(journal: Journal, source: Source) -> None:
@@ -115,16 +112,18 @@ def _predict(journal: Journal, source: Source) -> None:
 
 def _raise_alarms(journal: Journal, found: Iterable[Finding]) -> None:
     for finding in found:
-        if not journal.mark("finding", finding.key):
+        new = [key for key in finding.keys if not journal.mark("finding", key)]
+        if len(new) == len(finding.keys):
             journal.say("alarm", finding.message)
-            journal.save(journal.marking(True, "finding", finding.key))
+        if new:
+            journal.save(*(journal.marking(True, "finding", key) for key in new))
 
 
 def _retrain(journal: Journal, plan: Retrain) -> None:
     db, step = journal.db, ("retrain", plan.dataset, plan.method, sorted(plan.options.items()))
     with db.read() as conn:
-        awaited = any(source.dataset == plan.dataset for source in journal.job.sources)
-        if awaited and find_dataset(conn, plan.dataset) is None:
+        expected = any(source.dataset == plan.dataset for source in journal.job.sources)
+        if expected and find_dataset(conn, plan.dataset) is None:
             return
         dataset = get_dataset(conn, plan.dataset)
         rows = _rows_in_split(conn, dataset)

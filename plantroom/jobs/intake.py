@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
@@ -13,18 +13,21 @@ from sqlalchemy import Connection
 
 from plantroom.etl.files import storable
 from plantroom.etl.request import LoadResult
+from plantroom.jobs import awaited
 from plantroom.jobs import seen as memory
 from plantroom.jobs.job import Source, digest
 from plantroom.jobs.journal import Journal
 from plantroom.jobs.listing import list_files
 from plantroom.jobs.settling import Sighting, is_finished, watch
-from plantroom.schema.tables.jobs import job_file, job_recording
+from plantroom.schema.tables.jobs import job_file
 from plantroom.schema.tables.loads import load, reject
 
 #: Files go to the loader in groups, so that each is checked just before it is read.
 GROUP_FILES, GROUP_BYTES = 100, 64 * 2**20
 #: A log that changed this recently may get its next line at any moment, so it goes alone.
 LIVE_SECONDS = 2 * 86_400
+#: A file that has been unfinished at every run for this long raises an alarm.
+MOST_WAITING_DAYS = 2
 
 Files = dict[str, Sighting]
 
@@ -40,6 +43,7 @@ def take_in(journal: Journal) -> None:
     for intake, files in pairs:
         with journal.step(intake.source.label):
             intake.load(files)
+            intake.take_restless()
         intake.check_staleness()
     gone = sorted(seen.stamps.difference(*listed))
     # The files of a drive that is not mounted are not gone, and one that waits has a past.
@@ -55,6 +59,8 @@ class _Intake:
     journal: Journal
     source: Source
     seen: memory.Seen
+    #: The files that this run left because they were being written, by path.
+    waiting: dict[str, Sighting] = field(default_factory=dict)
 
     def list_files(self) -> Files:
         def fail(error: OSError) -> None:
@@ -88,6 +94,38 @@ class _Intake:
         again |= {s: file for s, file in self.new(files).items() if s not in new}
         for group in self._groups(again):
             self._record(files, self._load(group))
+
+    def take_restless(self) -> None:
+        """Deal with the files that were unfinished at the last run too, and may always be."""
+        journal, now = self.journal, time.time()
+        step = "waiting", self.source.dataset, self.source.paths
+        before = journal.mark(*step) or {}
+        since = {path: before.get(path, now) for path in self.waiting}
+        if since != before:
+            journal.save(journal.marking(since, *step))
+        for path in sorted(since.keys() & before.keys()):
+            waited = now - since[path]
+            if waited < journal.job.settle.total_seconds() or self._load_part(self.waiting[path]):
+                continue
+            told = "restless", path, since[path]
+            if waited > MOST_WAITING_DAYS * 86_400 and not journal.mark(*told):
+                journal.say(
+                    "alarm",
+                    f"{path} has been unfinished for over {MOST_WAITING_DAYS} days, so it is not "
+                    "loaded. Have its writer start a new file now and then.",
+                )
+                journal.save(journal.marking(True, *told))
+
+    def _load_part(self, file: Sighting) -> bool:
+        """A log's rows stand alone, but a recording or a table is only of use whole."""
+        if self.source.request.kind != "chiller":
+            return False
+        from plantroom.jobs.live_logs import load_finished_lines
+
+        if result := load_finished_lines(self.journal.db, Path(file.path), self.source.request):
+            stamp = digest("part", self.source.dataset, file.path)  # The file itself is not done.
+            self._record({stamp: file}, {stamp: result})
+        return result is not None
 
     def check_staleness(self) -> None:
         journal, limit = self.journal, self.source.stale_after
@@ -169,6 +207,7 @@ class _Intake:
         return False
 
     def _leave(self, file: Sighting) -> None:
+        self.waiting[file.path] = file
         self.journal.outcome.counts["files_waiting"] += 1
         self.journal.say("note", f"{file.path} may still be being written, so it waits.")
 
@@ -232,13 +271,7 @@ class _Intake:
         self.seen.stamps.update(stamps)
 
     def _await_diagnosis(self, results: list[LoadResult], conn: Connection) -> None:
-        machine = self.source.machine
-        for result in (result for result in results if result.recording_id):
-            key = {"job_id": self.journal.job_id, "recording_id": result.recording_id}
-            conn.execute(job_recording.delete().filter_by(**key, machine=machine))
-            conn.execute(
-                job_recording.insert().values(**key, machine=machine, file=storable(result.file))
-            )
+        awaited.add(conn, self.journal.job_id, self.source.machine, results)
 
 
 def _placed(file: Sighting, message: str) -> str:

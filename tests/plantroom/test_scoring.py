@@ -134,8 +134,8 @@ def test_verdicts_are_stored_traced_and_found_once(db, tmp_path):
 
     (fault,) = findings(db, "gearbox")
     promote(db, train(db, "id3", "gearbox", jobs=1).run_id)
-    diagnose(db, mislabelled)
-    assert [(each.kind, each.key) for each in findings(db, "gearbox")] == [("fault", fault.key)]
+    diagnose(db, mislabelled, machine="mill's 2")
+    assert [(each.kind, each.keys) for each in findings(db, "gearbox")] == [("fault", fault.keys)]
     with pytest.raises(UsageError, match="no label 'good'"):
         findings(db, "gearbox", healthy="good")
     unload(db, result.loads[1].load_id)

@@ -228,7 +228,7 @@ def test_a_rise_in_the_test_rows_is_reported_under_one_key(sqlite_db, tmp_path):
     load(sqlite_db, tmp_path, frame[14 * WEEK :])
     predict(sqlite_db, "chiller")
     (late,) = findings(sqlite_db, "chiller")
-    assert (late.kind, late.key) == ("excess", early.key)
+    assert (late.kind, late.keys[0]) == ("excess", early.keys[0])
     assert late.message != early.message
 
 

@@ -2,10 +2,11 @@ import subprocess
 import sys
 from datetime import datetime, timedelta
 
+import pandas as pd
 import pytest
 
 from plantroom.jobs import run_job
-from plantroom.simulation import TARGET, ChillerPlant, Recording, write_gearbox
+from plantroom.simulation import TARGET, TIME, ChillerPlant, Recording, write_gearbox
 
 SILENT = (0, [])
 DIAGNOSE = '[[source]]\nkind = "gearbox"\npath = "in"\ndiagnose = true\nmachine = "line-3"\n'
@@ -29,13 +30,13 @@ def run_until(site, words):
 
 
 def train_gearbox(site):
-    write_gearbox(site.folder / "known", 20, 6000)
+    write_gearbox(site.folder / "known", 12, 4096)
     site.command("load", "gearbox", site.folder / "known")
     site.command("train", "svm", "gearbox")
 
 
 def record(site, name, **settings):
-    return Recording(n_samples=6000, repeat=1, **settings).write(site.inbox / name)
+    return Recording(20, n_samples=4096, repeat=1, **settings).write(site.inbox / name)
 
 
 def log_until(site, day, **settings):
@@ -46,7 +47,7 @@ def test_each_fault_and_unusable_recording_raises_one_alarm(any_site):
     site = any_site
     train_gearbox(site)
     site.plan(DIAGNOSE)
-    record(site, "b30hz50.csv")
+    record(site, "b30hz20.csv")
     assert site.run() == SILENT
     broken = record(site, "tonight.csv", broken=True)
     site.put("short.csv", "".join(broken.read_text().splitlines(True)[:1] + ["1,2,3,4\n"] * 9))
@@ -58,7 +59,30 @@ def test_each_fault_and_unusable_recording_raises_one_alarm(any_site):
     assert site.run() == SILENT
     verdicts = site.query("SELECT verdict FROM diagnosis WHERE machine = 'line-3' ORDER BY file")
     assert verdicts == [("healthy",), ("unusable",), ("broken_tooth",)]
-    assert site.count("gearbox_train") + site.count("gearbox_test") == 20 * 6000
+    assert site.count("gearbox_train") + site.count("gearbox_test") == 12 * 4096
+
+
+def test_a_file_that_is_the_start_of_another_is_judged_on_its_own_samples(site):
+    train_gearbox(site)
+    site.plan(DIAGNOSE)
+    start = record(site, "b-start.csv").read_text()
+    whole = site.put("a-whole.csv", start + "1,2,3,4\n" * 4096)
+    code, [line] = site.run()
+    assert (code, f"{whole} is unusable" in line) == (4, True)
+    site.put("c-start.csv", "".join(start.splitlines(True)[:2049]))
+    assert site.run() == SILENT
+    verdicts = site.query("SELECT n_samples, verdict FROM diagnosis ORDER BY 1")
+    assert verdicts == [(2048, "healthy"), (4096, "healthy"), (8192, "unusable")]
+
+
+def test_a_name_cannot_hide_a_fault_and_each_machine_gets_its_alarm(site):
+    train_gearbox(site)
+    record(site, "h30hz20.csv", broken=True)
+    for machine, more in (("line-3", ""), ("line-4", "score_only = false\n")):
+        site.plan(DIAGNOSE.replace("line-3", machine) + more)
+        code, [line] = site.run()
+        assert (code, line.startswith(f"alarm: {machine}: ")) == (4, True)
+        assert "h30hz20.csv is broken_tooth" in line
 
 
 def test_a_recording_waits_through_kills_and_a_missing_model_for_its_alarm(site):
@@ -89,6 +113,41 @@ def test_waste_raises_one_alarm_and_is_never_learnt_as_normal(site):
     log_until(site, 175, **waste)
     assert site.run() == SILENT
     assert site.query("SELECT run_id, COUNT(*) FROM prediction GROUP BY run_id") == [(1, 24 * 175)]
+
+
+def trained_on_sound_days(site, **settings):
+    """Return the next 40 days of the log."""
+    plant = ChillerPlant(24 * 100, 4, timedelta(hours=1), **settings)
+    frame = plant.table().to_pandas()
+    site.put("sound.csv", frame[: 24 * 60].to_csv(index=False))
+    site.command("split", "--ratio", "0.95")
+    site.plan(PREDICT + RETRAIN)
+    assert site.run() == SILENT
+    site.plan(PREDICT)
+    return frame[24 * 60 :].copy()
+
+
+def test_a_late_file_that_moves_the_start_of_the_waste_raises_no_second_alarm(site):
+    frame = trained_on_sound_days(site, rise_from=datetime(2024, 3, 1), rise=0.25)
+    early = frame[TIME] < pd.Timestamp("2024-03-06")
+    site.put("second.csv", frame[~early].to_csv(index=False))
+    code, [line] = site.run()
+    assert (code, "more than expected from 2024-03-06" in line) == (4, True)
+    site.put("first.csv", frame[early].to_csv(index=False))
+    assert site.run() == SILENT
+
+
+def test_a_log_that_can_no_longer_be_judged_raises_one_alarm(site):
+    frame = trained_on_sound_days(site)
+    frame["Cooling Load (RT)"] = None
+    site.put("new.csv", frame[: 24 * 6].to_csv(index=False))
+    assert site.run() == SILENT
+    site.put("new.csv", frame[: 24 * 8].to_csv(index=False))
+    code, [line] = site.run()
+    assert code == 4
+    assert "since 2024-03-01, mostly as an input is missing" in line
+    site.put("new.csv", frame.to_csv(index=False))
+    assert site.run() == SILENT
 
 
 def test_a_better_model_is_promoted_even_if_the_run_that_trained_it_was_killed(any_site):

@@ -3,7 +3,9 @@ import io
 import os
 import subprocess
 import sys
+import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import pandas as pd
 import pytest
@@ -212,6 +214,34 @@ def test_a_source_that_never_brings_a_file_goes_stale(site, monkeypatch):
     later = intake.time.time() + 3601
     monkeypatch.setattr(intake.time, "time", lambda: later)
     assert site.run()[0] == 4
+
+
+def hours_later(monkeypatch, hours):
+    """Move the clock of the job's intake alone, so that files still look freshly written."""
+    monkeypatch.setattr(intake, "time", SimpleNamespace(time=lambda: time.time() + hours * 3600))
+
+
+def test_a_log_that_never_rests_gives_its_finished_lines(any_site, monkeypatch):
+    site = any_site
+    for hours, written, loaded in [(0, 10, 0), (0.1, 20, 0), (1, 30, 29), (1.1, 40, 39)]:
+        hours_later(monkeypatch, hours)
+        path = site.put("live.csv", log(0, written)[:-4])
+        assert site.run() == SILENT
+        assert site.query("SELECT COALESCE(SUM(loaded), 0) FROM load_history") == [(loaded,)]
+    assert site.query("SELECT DISTINCT file FROM load_history") == [(str(path),)]
+    site.put("live.csv", log(0, 40))
+    assert site.run() == SILENT
+    stored = site.query("SELECT kw FROM chiller ORDER BY ts")
+    assert stored == [(float(f"{200 + i}.9"),) for i in range(40)]
+
+
+def test_a_file_that_stays_unfinished_for_days_raises_one_alarm(site, monkeypatch):
+    site.put("log.xlsx", b"PK\x03\x04 and no more\n")
+    codes = []
+    for hours in (0, 47, 49, 50):
+        hours_later(monkeypatch, hours)
+        codes.append(site.run()[0])
+    assert codes == [0, 0, 4, 0]
 
 
 def test_a_missing_folder_fails_and_the_other_sources_still_load(site):

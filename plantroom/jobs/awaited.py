@@ -1,0 +1,56 @@
+"""The files that a job has loaded and is still to diagnose.
+
+Several files can share a recording, as one may be the start of another, and each needs its own
+verdict. So a recording's row holds a JSON object of their paths and loads.
+"""
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+from sqlalchemy import Connection
+
+from plantroom.etl.files import storable
+from plantroom.etl.request import LoadResult
+from plantroom.schema.tables.catalog import recording
+from plantroom.schema.tables.jobs import job_recording
+
+
+@dataclass(frozen=True)
+class Awaited:
+    """A file without a verdict."""
+
+    recording_id: int
+    file: str
+    load_id: int
+
+
+def add(conn: Connection, job_id: int, machine: str, results: Iterable[LoadResult]) -> None:
+    """Note some files of a machine. It is safe to repeat."""
+    for result in (result for result in results if result.recording_id):
+        key = {"job_id": job_id, "recording_id": result.recording_id, "machine": machine}
+        files = json.loads(conn.scalar(sa.select(job_recording.c.file).filter_by(**key)) or "{}")
+        files[storable(result.file)] = result.load_id
+        conn.execute(job_recording.delete().filter_by(**key))
+        conn.execute(job_recording.insert().values(**key, file=json.dumps(files)))
+
+
+def read(conn: Connection, job_id: int, machine: str, dataset_id: int) -> list[Awaited]:
+    """Return a machine's files, oldest recording first."""
+    select = sa.select(job_recording).where(_of(job_id, machine, dataset_id))
+    return [
+        Awaited(row.recording_id, file, load_id)
+        for row in conn.execute(select.order_by(job_recording.c.recording_id))
+        for file, load_id in json.loads(row.file).items()
+    ]
+
+
+def clear(conn: Connection, job_id: int, machine: str, dataset_id: int) -> None:
+    """Forget a machine's files."""
+    conn.execute(job_recording.delete().where(_of(job_id, machine, dataset_id)))
+
+
+def _of(job_id: int, machine: str, dataset_id: int) -> sa.ColumnElement[bool]:
+    row, its = job_recording.c, sa.select(recording.c.id).filter_by(dataset_id=dataset_id)
+    return sa.and_(row.job_id == job_id, row.machine == machine, row.recording_id.in_(its))
