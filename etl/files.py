@@ -44,7 +44,7 @@ def is_data_file(name: str) -> bool:
     return name.endswith(SUFFIXES) and not name.startswith((".", "~$", "readme", "license"))
 
 
-def storable(text: str) -> str:
+def storable(text: str | Path) -> str:
     """Spell text as valid Unicode, which a file's name made under another encoding is not."""
     return os.fsencode(text).decode(errors="backslashreplace")
 

@@ -76,17 +76,22 @@ class Commands(click.Group):
         atexit.register(gc.freeze)
         try:
             return super().invoke(ctx)
-        except click.ClickException as error:
-            error.message = _masked(error.message)  # click quotes a misplaced argument.
-            raise
-        except (click.exceptions.Exit, BrokenPipeError):
+        except click.UsageError as error:
+            said = error.format_message()  # click quotes a misplaced argument.
+            if _masked(said) == said:
+                raise
+            raise click.UsageError(_masked(said), error.ctx) from None
+        except (click.ClickException, click.exceptions.Exit, BrokenPipeError):
             raise  # click ends quietly on a closed pipe.
         except Exception as error:
             if (message := _message(ctx, error)) is None:
                 raise
-            failure = click.ClickException(_masked(message))
-            failure.exit_code = Exit.USAGE if isinstance(error, UsageError) else Exit.FAILED
-            raise failure from None
+            failure = _WrongRequest if isinstance(error, UsageError) else click.ClickException
+            raise failure(_masked(message)) from None
+
+
+class _WrongRequest(click.ClickException):
+    exit_code = Exit.USAGE
 
 
 def _masked(message: str) -> str:
