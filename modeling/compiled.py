@@ -5,8 +5,24 @@ from contextlib import suppress
 from typing import Any, TypeVar, overload
 
 import numba
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+class _QuickCache(FunctionCache):  # type: ignore[misc]
+    """Loads machine code without waking the compiler.
+
+    numba's own cache first registers all that it can compile, which imports scipy.linalg and
+    takes longer than most fits. Finished code needs only the runtime, and on a miss the compiler
+    registers the rest itself.
+    """
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        rtsys.initialize(target_context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(sig, target_context)
 
 
 @overload
@@ -32,7 +48,7 @@ def compiled(function: Callable[..., Any] | None = None, /, **options: Any) -> A
         # substitute, because numba unpickles what it finds there. With NUMBA_DISABLE_JIT
         # the "dispatcher" is the plain function.
         with suppress(RuntimeError, AttributeError):
-            dispatcher.enable_caching()
+            dispatcher._cache = _QuickCache(dispatcher.py_func)
         return dispatcher
 
     return decorate if function is None else decorate(function)
