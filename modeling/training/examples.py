@@ -131,19 +131,23 @@ def has_classes(dataset: Dataset) -> bool:
 def prepare(split: Split, choice: ColumnChoice) -> Examples:
     """Clean a split, or say why no model can be trained on it."""
     _require_rows(split)
-    limits, classes, labels = None, split.train.classes, split.train.classes
+    limits, classes = None, split.train.classes
     if has_classes(split.dataset):
         _require_classes(split, classes)
-        labels += tuple(label for label in split.test.classes if label not in classes)
     else:
-        classes = labels = ()
+        classes = ()
         limits = target_limits(_target(split.train, ()), is_power=split.dataset.kind == "chiller")
-    target = _target(split.train, labels)
+    target = _target(split.train, classes)
     usable = np.ones(len(target), np.bool_) if limits is None else limits.usable(target)
     if limits is not None:
         _require_variation(split, target[usable], _counts(limits.faults(target)))
     eligible = eligible_inputs(split, choice, usable, None if classes else target[usable])
     _require_inputs(split, eligible)
+    labels: tuple[str, ...] = ()
+    if classes:
+        classes = _classes_with_inputs(split.train, eligible.inputs)
+        _require_classes(split, classes)
+        labels = tuple(dict.fromkeys(classes + split.train.classes + split.test.classes))
     train, test = (_side(r, eligible.inputs, labels, limits) for r in (split.train, split.test))
     if not len(test):
         raise PlantroomError(
@@ -162,6 +166,15 @@ def _target(rows: Rows, labels: tuple[str, ...]) -> NDArray[Any]:
     if labels:
         return rows.label_codes(labels)
     return rows.values[:, rows.columns.index(rows.dataset.targets[0])].copy()
+
+
+def _classes_with_inputs(rows: Rows, inputs: tuple[Input, ...]) -> tuple[str, ...]:
+    """A class whose rows are all blank is never learnt, so it gets no place among the answers."""
+    blank = np.ones(len(rows), np.bool_)
+    for each in inputs:
+        if not each.is_load and not (blank := blank & np.isnan(each.read(rows))).any():
+            return rows.classes
+    return tuple(rows.classes[code] for code in np.unique(rows.label_codes(rows.classes)[~blank]))
 
 
 def _side(

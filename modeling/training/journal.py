@@ -196,7 +196,7 @@ def _caveats(examples: Examples) -> Iterator[str]:
             "a true input. Bring that one back with --keep COL."
         )
     if unseen := examples.labels[len(examples.classes) :]:
-        yield f"No training row has the class {', '.join(unseen)}, so its test rows count as wrong."
+        yield f"No usable training row has the class {', '.join(unseen)}, so its test rows count as wrong."
     if (spikes := examples.test.left_out.get("spike", 0)) > _MANY_SPIKES * len(split.test):
         yield (
             f"{spikes:,} test rows have a target far beyond any in training and were not scored. "

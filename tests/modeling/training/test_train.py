@@ -237,3 +237,13 @@ def test_data_that_cannot_be_learnt_from_is_explained(db, tmp_path):
 def test_a_handful_of_rows_is_enough_to_train(db, tmp_path, n_rows):
     load_log(db, tmp_path, log_frame(n_rows))
     assert train(db, "svr", "chiller").n_train == n_rows * 7 // 10
+
+
+@pytest.mark.parametrize("method", ["id3", "svm"])
+def test_a_class_whose_rows_are_all_blank_does_not_shift_the_others(db, tmp_path, method):
+    frame = class_frame().assign(batch=1)[["batch", "noise", "width", "size"]]
+    frame.loc[frame["size"] == "large", ["noise", "width"]] = np.nan
+    load_frame(db, tmp_path, frame)
+    run = train(db, method, "parts")
+    assert run.metrics["accuracy"] > 0.95
+    assert any("class large" in note for note in run.notes)
