@@ -8,12 +8,15 @@ import sqlalchemy as sa
 from sqlalchemy import Connection
 
 from plantroom.modeling.runs.models import lock_models
-from plantroom.modeling.scoring.units import checked_unit, unit_in
+from plantroom.modeling.scoring.layout import Layout
+from plantroom.modeling.scoring.units import checked_unit, is_running_total, unit_in
 from plantroom.schema.catalog import Dataset, get_dataset
 from plantroom.schema.database import Database
 from plantroom.schema.errors import UsageError
 from plantroom.schema.names import did_you_mean
 from plantroom.schema.tables.scores import energy_setting
+
+_INSPECTED_ROWS = 5_000
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,21 @@ def read_metering(conn: Connection, dataset: Dataset) -> Metering:
     if settings.utc and (name := name or settings.timezone):
         zone = ZoneInfo(name)
     return Metering(unit or next((unit_in(each.header) for each in dataset.targets), None), zone)
+
+
+def refuse_running_total(layout: Layout, metering: Metering) -> None:
+    """A header with kWh in it may be a meter's counter, and a sum of that means nothing."""
+    targets, n_rows = layout.dataset.targets, len(layout)
+    if not (n_rows and metering.unit and metering.unit.endswith("h")):
+        return
+    if is_running_total(
+        layout.read(targets, max(n_rows - _INSPECTED_ROWS, 0), n_rows).values[:, 0]
+    ):
+        raise UsageError(
+            f"{targets[0].header} only ever rises, so it is a meter's running total and not the "
+            "energy of each row. Load the files into a new dataset, with a --target that holds "
+            "power or the difference between readings."
+        )
 
 
 def set_metering(db: Database, name: str, unit: str | None, zone: str | None) -> None:

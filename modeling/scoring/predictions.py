@@ -16,7 +16,7 @@ from plantroom.modeling.runs.models import current_model, read_model
 from plantroom.modeling.scoring.flags import columns_read
 from plantroom.modeling.scoring.health import check_sensors, frozen_periods
 from plantroom.modeling.scoring.layout import Layout
-from plantroom.modeling.scoring.metering import read_metering
+from plantroom.modeling.scoring.metering import read_metering, refuse_running_total
 from plantroom.modeling.scoring.pieces import Pieces, batches_left, digests
 from plantroom.modeling.scoring.records import read_view
 from plantroom.modeling.scoring.scorer import Scorer
@@ -124,6 +124,8 @@ class _Work:
         self._conn, self._model, self.run_id = conn, model, model.run_id or 0
         self.layout = Layout(conn, dataset)
         self._metering = read_metering(conn, dataset) if dataset.kind == "chiller" else None
+        if self._metering:
+            refuse_running_total(self.layout, self._metering)
         self.scorer = cache(self._scorer)
         self._stored = Pieces.read(conn, dataset.id)
         run_ids = self._stored.run_id

@@ -2,12 +2,15 @@
 
 import re
 
+import numpy as np
+
 from plantroom.schema.errors import UsageError
 from plantroom.schema.stored_rows import Floats
 
 #: Each unit in kW or kWh. One that ends in h is the energy of its row, and the rest are power.
 UNITS = {"kW": 1.0, "kWh": 1.0, "W": 1e-3, "Wh": 1e-3, "MW": 1e3, "MWh": 1e3}
 
+_LEAST_RISES, _MOST_FALLS = 50, 0.02
 _BY_LOWER_CASE = {unit.lower(): unit for unit in UNITS}
 # A unit is a word of its own, or spelt exactly at the end of one (ChillerkW). A bare W is too
 # common a letter, so it needs brackets.
@@ -31,6 +34,13 @@ def checked_unit(text: str) -> str:
     if text.lower() not in _BY_LOWER_CASE:
         raise UsageError(f"The unit is {text!r}. Give one of: {', '.join(UNITS)}.")
     return _BY_LOWER_CASE[text.lower()]
+
+
+def is_running_total(readings: Floats) -> bool:
+    """Whether readings in time order only ever rise, but for a rare reset of the meter."""
+    steps = np.diff(readings[~np.isnan(readings)])
+    rises = np.count_nonzero(steps > 0)
+    return bool(rises >= _LEAST_RISES and np.count_nonzero(steps < 0) <= _MOST_FALLS * rises)
 
 
 def to_kwh(readings: Floats, hours: Floats, unit: str) -> Floats:

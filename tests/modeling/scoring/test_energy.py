@@ -200,6 +200,17 @@ def test_unit_and_zone_are_asked_for_and_remembered(db, tmp_path):
     assert found == pytest.approx(local)
 
 
+def test_a_meters_running_total_is_not_added_up(sqlite_db, tmp_path):
+    frame = log(2)
+    frame["Meter (kWh)"] = 50_000 + frame.pop(TARGET).cumsum() / 2
+    frame.loc[500:, "Meter (kWh)"] -= 50_000  # A reset.
+    load(sqlite_db, tmp_path, frame, "Meter (kWh)")
+    fit(sqlite_db)
+    with pytest.raises(UsageError, match="running total"):
+        energy(sqlite_db, "chiller")
+    assert query(sqlite_db, DAILY).empty
+
+
 def test_a_zone_is_refused_for_clock_times(sqlite_db, tmp_path):
     load(sqlite_db, tmp_path, log(1))
     with pytest.raises(UsageError, match="clock times"):
