@@ -8,12 +8,11 @@ from tempfile import TemporaryDirectory
 from plantroom.etl.files import stored_path
 from plantroom.etl.loader import load_files
 from plantroom.etl.request import LoadRequest, LoadResult
+from plantroom.jobs.settling import PACKED
 from plantroom.schema.database import Database
 from plantroom.schema.tables.loads import load
 
 _TAIL_BYTES = 2**20
-#: Workbooks, Parquet and gzip. UTF-16 text is known by its zero bytes.
-_PACKED = (b"PK\x03\x04", b"PAR1", b"\xd0\xcf\x11\xe0", b"\x1f\x8b")
 
 
 def load_finished_lines(db: Database, path: Path, request: LoadRequest) -> LoadResult | None:
@@ -23,7 +22,7 @@ def load_finished_lines(db: Database, path: Path, request: LoadRequest) -> LoadR
     """
     with path.open("rb") as stream:
         head = stream.read(4096)
-    if head.startswith(_PACKED) or b"\0" in head:
+    if head.startswith(PACKED) or b"\0" in head:  # Zero bytes mean UTF-16.
         return None
     with TemporaryDirectory(prefix="plantroom-") as folder:
         copy = shutil.copyfile(path, Path(folder, path.name))
@@ -33,6 +32,13 @@ def load_finished_lines(db: Database, path: Path, request: LoadRequest) -> LoadR
 
     def name_the_original() -> None:
         with db.write() as conn:
+            if result.status == "refused":  # As in the loader, a file keeps only its last refusal.
+                earlier = {
+                    "dataset": result.dataset,
+                    "status": "refused",
+                    "path": stored_path(path),
+                }
+                conn.execute(load.delete().filter_by(**earlier))
             own = load.c.id == result.load_id, load.c.path == stored_path(copy)
             conn.execute(load.update().where(*own).values(path=stored_path(path)))
 

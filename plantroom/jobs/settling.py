@@ -15,6 +15,9 @@ from typing import BinaryIO, NamedTuple
 WATCH_SECONDS = 1.0
 # The last two are UTF-16, little end first.
 _LINE_ENDS = (b"\n", b"\r", b"\n\0", b"\r\0")
+_ZIP, _PARQUET, _XLS, _GZIP = b"PK\x03\x04", b"PAR1", b"\xd0\xcf\x11\xe0", b"\x1f\x8b"
+#: How the files start that are not plain text.
+PACKED = (_ZIP, _PARQUET, _XLS, _GZIP)
 
 
 class Sighting(NamedTuple):
@@ -63,13 +66,13 @@ def looks_whole(stream: BinaryIO) -> bool:
     stream.seek(max(size - 4, 0))
     tail = stream.read(4)
     stream.seek(0)
-    if head == b"PK\x03\x04":
+    if head == _ZIP:
         return zipfile.is_zipfile(stream)
-    if head == b"PAR1":
-        return size > 8 and tail == b"PAR1"
-    if head == b"\xd0\xcf\x11\xe0":
+    if head == _PARQUET:
+        return size > 8 and tail == _PARQUET
+    if head == _XLS:
         return _opens_as_xls(stream)
-    if head.startswith(b"\x1f\x8b"):
+    if head.startswith(_GZIP):
         return _unpacks(stream)
     return tail.endswith(_LINE_ENDS)
 

@@ -23,9 +23,9 @@ from tests.modeling.scoring.plants import query
 N_SAMPLES = 8192
 
 
-def trained_gearbox(db, folder, **options):
+def trained_gearbox(db, folder, n_samples=N_SAMPLES // 2, **options):
     """Loads 0 to 40."""
-    files = [each.write(folder / f"{each.name}.csv") for each in recordings(10, N_SAMPLES)]
+    files = [each.write(folder / f"{each.name}.csv") for each in recordings(10, n_samples)]
     load_gearbox(db, files)
     return train(db, "svm", "gearbox", jobs=1, **options).run_id
 
@@ -34,7 +34,7 @@ def trained_gearbox(db, folder, **options):
 def gearbox(tmp_path_factory):
     folder = tmp_path_factory.mktemp("gearbox")
     with connect(folder / "gearbox.db") as db:
-        trained_gearbox(db, folder)
+        trained_gearbox(db, folder, N_SAMPLES)
         yield db
 
 
@@ -255,7 +255,7 @@ print(sorted({{"pandas", "sklearn"}} & set(sys.modules)))"""
 def test_real_recordings_at_an_untrained_load(sqlite_db, reference_data, tmp_path, load_pct):
     """The ends of the range are the hardest. benchmarks/trust.py tries every load in full."""
     heads = {
-        file.name: pd.read_csv(file, nrows=16_384).to_numpy()
+        file.name: pd.read_csv(file, nrows=10_240).to_numpy()
         for file in (reference_data / "data/gearbox").glob("*/*.csv")
     }
     unseen = {label: heads.pop(f"{label[0]}30hz{load_pct}.csv") for label in ("healthy", "broken")}

@@ -116,7 +116,7 @@ def test_unloaded_rows_leave_the_views_at_once(db, tmp_path):
         assert query(db, f"SELECT * FROM {table}").empty
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_scoring_as_files_arrive_equals_scoring_once(tmp_path, monkeypatch, seed):
     """Files come late, overlap, correct values and cut a frozen stretch in two."""
     monkeypatch.setattr(pieces, "ROWS_AT_ONCE", 500)

@@ -45,14 +45,23 @@ def load_chiller_dying(db, log):
     load_files(db, log, LoadRequest("chiller", batch_size=100), progress=die_at(0.01))
 
 
+def next_ids(db, folder):
+    [result] = load_gearbox(db, Recording(n_samples=300).write(folder / "a.csv"), dataset="x")
+    return result.load_id, query(db, "SELECT id FROM dataset WHERE name = 'x'")[0][0]
+
+
 @pytest.mark.parametrize("engine", ENGINES)
-def test_a_copy_and_its_copy_back_hold_every_row(source, engine, new_database, tmp_path):
+def test_a_copy_and_its_copy_back_hold_every_row_and_reuse_no_id(
+    source, engine, new_database, tmp_path
+):
     db, log = source
     url, expected = new_database(engine), contents(db)
     copy_database(db, url)
     with connect(url) as there:
         assert contents(there) == expected
         copy_database(there, tmp_path / "back.db")
+        # Eight loads and five datasets came before, of which the last are gone.
+        assert next_ids(there, tmp_path) == (9, 6)
         assert query(there, "SELECT COUNT(*) FROM chiller_train") == [(480,)]
         assert load_model(there, 1).method == "id3"
         assert load_chiller(there, log, TARGET)[0].status == "loaded"
@@ -60,21 +69,7 @@ def test_a_copy_and_its_copy_back_hold_every_row(source, engine, new_database, t
         assert [problem for check in check_database(there) for problem in check.problems] == []
     with connect(tmp_path / "back.db") as back:
         assert contents(back) == expected
-
-
-@pytest.mark.parametrize("engine", ENGINES)
-def test_ids_that_the_source_gave_out_are_never_used_again(source, engine, new_database, tmp_path):
-    copy_database(source[0], url := new_database(engine))
-    with connect(url) as there:
-        copy_database(there, tmp_path / "back.db")
-    for address in (url, tmp_path / "back.db"):
-        with connect(address) as db:
-            [result] = load_gearbox(
-                db, Recording(n_samples=300).write(tmp_path / "a.csv"), dataset="x"
-            )
-            # Eight loads and five datasets came before, of which the last are gone.
-            assert result.load_id == 9
-            assert query(db, "SELECT id FROM dataset WHERE name = 'x'") == [(6,)]
+        assert next_ids(back, tmp_path) == (9, 6)
 
 
 def test_a_copy_that_died_serves_nobody_and_can_be_run_again(source, database_url):

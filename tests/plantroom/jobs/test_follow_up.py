@@ -150,8 +150,7 @@ def test_a_log_that_can_no_longer_be_judged_raises_one_alarm(site):
     assert site.run() == SILENT
 
 
-def test_a_better_model_is_promoted_even_if_the_run_that_trained_it_was_killed(any_site):
-    site = any_site
+def test_a_better_model_is_promoted_even_if_the_run_that_trained_it_was_killed(site):
     log_until(site, 30)
     site.command("load", "chiller", site.inbox, "--target", TARGET)
     site.command("train", "svr", "chiller", "--only", "Chilled Water Supply (C)")

@@ -195,8 +195,7 @@ def test_a_line_end_is_known_in_any_encoding(encoding, end):
     assert not looks_whole(io.BytesIO(f"温度{end}27".encode(encoding)))
 
 
-def test_a_source_is_stale_until_it_brings_new_rows(any_site):
-    site = any_site
+def test_a_source_is_stale_until_it_brings_new_rows(site):
     site.plan(LOG_SOURCE + 'stale_after = "36h"\n')
     age(site.put("a.csv", log(0, 10)), 37 * 3600)
     code, [line] = site.run()
@@ -221,8 +220,7 @@ def hours_later(monkeypatch, hours):
     monkeypatch.setattr(intake, "time", SimpleNamespace(time=lambda: time.time() + hours * 3600))
 
 
-def test_a_log_that_never_rests_gives_its_finished_lines(any_site, monkeypatch):
-    site = any_site
+def test_a_log_that_never_rests_gives_its_finished_lines(site, monkeypatch):
     for hours, written, loaded in [(0, 10, 0), (0.1, 20, 0), (1, 30, 29), (1.1, 40, 39)]:
         hours_later(monkeypatch, hours)
         path = site.put("live.csv", log(0, written)[:-4])
@@ -233,6 +231,15 @@ def test_a_log_that_never_rests_gives_its_finished_lines(any_site, monkeypatch):
     assert site.run() == SILENT
     stored = site.query("SELECT kw FROM chiller ORDER BY ts")
     assert stored == [(float(f"{200 + i}.9"),) for i in range(40)]
+
+
+def test_a_restless_log_that_is_refused_is_reported_once(site, monkeypatch):
+    codes = []
+    for hours in range(3):
+        hours_later(monkeypatch, hours)
+        site.put("live.csv", log(0, 10 + hours, header="time,load,amps")[:-4])
+        codes.append(site.run()[0])
+    assert (codes, site.count("load_history")) == ([0, 3, 0], 1)
 
 
 def test_a_file_that_stays_unfinished_for_days_raises_one_alarm(site, monkeypatch):
