@@ -22,6 +22,7 @@ from plantroom.schema.rows import Rows, Split
 from plantroom.schema.stored_rows import Floats, Integers
 
 MOST_CLASSES = 256
+_LARGEST_TARGET = 1e100
 _SCALING_ROWS = 100_000
 Mask = NDArray[np.bool_]
 
@@ -204,6 +205,11 @@ def _require_rows(split: Split) -> None:
             "gearbox": "Load recordings with --label or --label-from-folder.",
         }.get(split.dataset.kind, "Load some: plantroom load --help")
         raise PlantroomError(f"{name} has no labelled rows to train on. {remedy}")
+    if not n_train and split.dataset.kind == "table" and 1 < len(split.test.classes) == n_test:
+        raise PlantroomError(
+            f"Each of the {n_test:,} rows of {name} has a class of its own, so none is left to "
+            "train on. Check that it was loaded with the right target."
+        )
     if not n_train or not n_test:
         raise PlantroomError(
             f"The split ({split.parameter.describe()}) gives {name} {n_train:,} training and "
@@ -230,9 +236,15 @@ def _require_variation(split: Split, target: Floats, left_out: dict[str, int]) -
     if not len(target) or target.min() == target.max():
         found = f"is always {target[0]:g}" if len(target) else "has no usable value"
         why = f" (left out, {describe_counts(left_out)})" if left_out else ""
+        remedy = "it is above zero and varies" if "off" in left_out else "it varies"
         raise PlantroomError(
             f"{split.dataset.targets[0].header} {found} in the training rows of "
-            f"{split.dataset.name}{why}. Load rows in which it varies."
+            f"{split.dataset.name}{why}. Load rows in which {remedy}."
+        )
+    if (largest := float(np.abs(target).max())) > _LARGEST_TARGET:
+        raise PlantroomError(
+            f"{split.dataset.targets[0].header} reaches {largest:g} in {split.dataset.name}, "
+            "which is too large to fit. Load it in a larger unit."
         )
 
 

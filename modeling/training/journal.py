@@ -2,7 +2,7 @@
 
 import platform
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from importlib.metadata import distributions
@@ -33,6 +33,7 @@ _MOST_GROWTH = 4
 MAX_STORED_PREDICTIONS = 50_000
 #: More spikes than this share of the test rows are likelier a change in the plant.
 _MANY_SPIKES = 0.01
+_MANY_GAPS = 0.2
 _PACKAGES = ("plantroom", "numpy", "numba")
 
 
@@ -107,9 +108,23 @@ class Journal:
             ridge = ridge_predictions(scale(train.matrix), train.target, test)
             metrics = number_metrics(actual, predicted)
             key, baseline = "r2", {"name": "ridge", **number_metrics(actual, ridge)}
-        if metrics[key] is not None and metrics[key] <= baseline[key]:
+        if metrics[key] is None:
+            self.notes.append("R² is undefined, since the target never varies in the test rows.")
+        elif metrics[key] <= baseline[key]:
             self.notes.append(f"On the test rows, the {baseline['name']} baseline does as well.")
         return metrics | {"baseline": baseline}
+
+    def check_gaps(self, examples: Examples, columns: Sequence[int]) -> None:
+        """Name the inputs whose absence from the test rows may explain a poor score."""
+        shares = {
+            examples.inputs[column].header: float(np.isnan(examples.test.matrix[:, column]).mean())
+            for column in columns
+        }
+        if gaps := [f"{name} in {part:.0%}" for name, part in shares.items() if part > _MANY_GAPS]:
+            self.notes.append(
+                f"Inputs are missing from the test rows, which are scored all the same: "
+                f"{', '.join(gaps)}. If a sensor is gone, leave it out with --exclude COL."
+            )
 
     def predictions(self, examples: Examples, rows: Integers, answers: NDArray[Any]) -> Predictions:
         """Return the test predictions to store: all, or an even sample of very many."""
@@ -196,7 +211,10 @@ def _caveats(examples: Examples) -> Iterator[str]:
             "a true input. Bring that one back with --keep COL."
         )
     if unseen := examples.labels[len(examples.classes) :]:
-        yield f"No usable training row has the class {', '.join(unseen)}, so its test rows count as wrong."
+        yield (
+            f"No usable training row has the class {', '.join(unseen)}, so any test row of it "
+            "counts as wrong."
+        )
     if (spikes := examples.test.left_out.get("spike", 0)) > _MANY_SPIKES * len(split.test):
         yield (
             f"{spikes:,} test rows have a target far beyond any in training and were not scored. "

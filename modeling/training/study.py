@@ -14,7 +14,7 @@ from plantroom.modeling.runs.storing import store_run
 from plantroom.modeling.training.examples import Examples
 from plantroom.modeling.training.fits import Holdout, Outcome, Pool, attempt_subsets
 from plantroom.modeling.training.journal import Journal
-from plantroom.modeling.training.options import ColumnChoice, KernelChoice, Progress
+from plantroom.modeling.training.options import ColumnChoice, KernelChoice, Progress, check_method
 from plantroom.modeling.training.selection import (
     LARGEST_D,
     SELECTORS,
@@ -67,6 +67,7 @@ def study(
     choice, pool = KernelChoice(kernel, C, gamma, epsilon), Pool(jobs, progress)
     journal = Journal("study", None)
     examples = journal.read(db, dataset, raw, ColumnChoice.of(exclude, keep))
+    check_method(str(journal.method), ("svm", "svr"), epsilon=epsilon)
     validation = required_holdout(examples, "compare sensors")
     with journal.fitting("select"):
         ranker = Ranker(*ranking_rows(examples)[1:])
@@ -90,6 +91,7 @@ def study(
 
     predicted = tested[place].predicted
     metrics = journal.measure(examples, test_rows, predicted) | {"methods": _summaries(points)}
+    journal.check_gaps(examples, best.columns)
     recommended = {"method": best.method, "d": len(best.columns)}
     journal.settings |= {**choice.given, "max_features": max_features, "recommended": recommended}
     predictions = journal.predictions(examples, test_rows, predicted)

@@ -180,6 +180,7 @@ def _finish(db: Database, journal: Journal, method: Method, fitted: _Fitted) -> 
     with journal.step("test"):
         predicted = model.predict_matrix(_take(examples.test.matrix, fitted.columns))
         metrics = journal.measure(examples, rows, predicted)
+    journal.check_gaps(examples, fitted.columns)
     with journal.step("trust"):
         model = replace(model, extras=fit_trust(model, split, db))
     predictions = journal.predictions(examples, rows, predicted)

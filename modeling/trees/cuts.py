@@ -11,6 +11,8 @@ Floats = NDArray[np.float64]
 #: Gives ascending cuts for a column's known values, which are sorted and not all equal.
 Cutter = Callable[[Floats], Floats]
 
+FINEST = 1e-100
+
 
 def learn_cuts(values: NDArray[np.floating], cutter: Cutter) -> list[Floats]:
     """Each column's cuts, from its values that are not NaN."""
@@ -36,6 +38,12 @@ class Steps:
     """The multiples of `precision`, taken as the decimal that was written. Halves round up."""
 
     precision: float
+
+    def __post_init__(self) -> None:
+        if not FINEST <= self.precision <= 1 / FINEST:
+            raise ValueError(
+                f"The precision is {self.precision}. Give one from {FINEST} to {1 / FINEST}."
+            )
 
     def lower_edges(self, levels: Floats) -> Floats:
         """The least value that rounds to each level. One division keeps 0.35 from drifting."""

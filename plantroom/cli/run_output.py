@@ -161,7 +161,8 @@ def _print_recommendation(run: Run, score_name: str) -> None:
     test, trivial = (_score(run.method, m[run.score_name]) for m in (run.metrics, baseline))
     click.echo(
         f"\nRecommended on validation rows: {recommended['method']} with d = {recommended['d']}. "
-        f"Test {score_name} {test} ({baseline['name']} baseline {trivial})"
+        f"Test {score_name} "
+        + (f"{test} ({baseline['name']} baseline {trivial})" if test else "is undefined.")
     )
     shown = [r for r in run.rankings if r.method == "stability" and (r.selected or r.weight)]
     _table(

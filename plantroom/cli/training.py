@@ -184,6 +184,8 @@ def study(
         run = study(db, **request, **work)
     _report(db, run, as_json, plot)
     words = ["train", run.method, run.dataset, *["--raw"] * request["raw"]]
+    given = [name for name in ("kernel", "C", "gamma", "epsilon") if request[name] is not None]
+    words += [f"--{name}={request[name]}" for name in given]
     words += [f"--keep={header}" for header in request["keep"]]
     next_step(printable(join(words + [f"--only={header}" for header in run.features])))
 

@@ -113,3 +113,8 @@ def test_a_curve_ends_at_the_score_of_the_full_model(db):
 def test_impossible_sizes_are_refused(db):
     with pytest.raises(UsageError, match="--sizes"):
         curve(db, "svm", "parts", sizes=[100, 0])
+
+
+def test_a_study_of_classes_refuses_epsilon(db):
+    with pytest.raises(UsageError, match="--epsilon is for svr"):
+        study(db, "parts", epsilon=0.2)

@@ -1,6 +1,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from plantroom.etl import load_gearbox
@@ -247,3 +248,48 @@ def test_a_class_whose_rows_are_all_blank_does_not_shift_the_others(db, tmp_path
     run = train(db, method, "parts")
     assert run.metrics["accuracy"] > 0.95
     assert any("class large" in note for note in run.notes)
+
+
+def test_an_input_that_is_gone_from_the_test_rows_is_named(db, tmp_path):
+    log = log_frame()
+    log.loc[465:, "Load"] = np.nan
+    load_log(db, tmp_path, log)
+    assert any("Load in 75%" in note for note in train(db, "svr", "chiller").notes)
+
+
+def test_an_undefined_score_is_explained(db, tmp_path):
+    log = log_frame()
+    log.loc[420:, "kW"] = 150
+    load_log(db, tmp_path, log)
+    run = train(db, "svr", "chiller")
+    assert run.metrics["r2"] is None
+    assert any("never varies" in note for note in run.notes)
+
+
+@pytest.mark.parametrize(("factor", "cause"), [(1e200, "too large"), (-1, "above zero")])
+def test_a_target_that_is_no_power_is_refused_with_the_cause(db, tmp_path, factor, cause):
+    log = log_frame()
+    load_log(db, tmp_path, log.assign(kW=log["kW"] * factor))
+    with pytest.raises(PlantroomError, match=cause):
+        train(db, "svr", "chiller")
+
+
+def test_a_serial_number_is_no_target(db, tmp_path):
+    load_frame(db, tmp_path, class_frame(50).assign(size=[f"part{i}" for i in range(50)]))
+    with pytest.raises(PlantroomError, match="a class of its own"):
+        train(db, "id3", "parts")
+
+
+def test_a_precision_beyond_floating_point_is_refused(db, tmp_path):
+    load_frame(db, tmp_path, class_frame())
+    with pytest.raises(PlantroomError, match="precision is 1e-320"):
+        train(db, "id3", "parts", precision=1e-320)
+
+
+def test_a_tree_does_not_learn_noise_that_neighbouring_rows_share(db, tmp_path):
+    random = np.random.default_rng(0)
+    moments = pd.DataFrame(random.normal(size=(400, 5)).round(2), columns=list("abcde"))
+    moments["state"] = np.where(moments["a"] + random.normal(size=400) > 0, "worn", "sound")
+    load_frame(db, tmp_path, moments.loc[moments.index.repeat(10)])
+    # Random validation rows have copies in the tree, and so favour leaves of a single moment.
+    assert train(db, "id3", "parts").settings["min_node_size"] > 30
