@@ -39,7 +39,7 @@ def choose_landmarks(problem: Problem, count: int, random: np.random.Generator) 
     floor = _NEGLIGIBLE * float(np.median(unexplained))
     factor, rank = np.empty((count, len(points))), 0
     chosen: list[int] = []
-    while len(chosen) < count and (left := np.count_nonzero(unexplained > floor)):
+    while len(chosen) < count and (left := int(np.count_nonzero(unexplained > floor))):
         stop_if_interrupted()
         size = min(-(-count // _ROUNDS), count - len(chosen), left)
         odds = np.where(unexplained > floor, unexplained * shares, 0)

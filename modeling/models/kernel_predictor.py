@@ -26,7 +26,7 @@ class KernelPredictor:
         answers = self.machine.predict(self.scaling.apply(matrix))
         if self.machine.n_classes:
             return answers
-        return answers * self.target_scale + self.target_offset
+        return np.asarray(answers * self.target_scale + self.target_offset)
 
     def to_state(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
         """Return settings fit for JSON, and named numeric arrays."""

@@ -70,7 +70,8 @@ def current_run_id(conn: Connection, dataset_id: int) -> int | None:
     """Return the run whose model is current, if there is one."""
     history = tables.promotion.c
     newest = sa.select(history.run_id).where(history.dataset_id == dataset_id)
-    return conn.scalar(newest.order_by(history.turn.desc()).limit(1))
+    run_id: int | None = conn.scalar(newest.order_by(history.turn.desc()).limit(1))
+    return run_id
 
 
 def find_run(conn: Connection, run_id: int) -> sa.Row[tuple[object, ...]]:

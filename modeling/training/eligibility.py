@@ -122,7 +122,7 @@ def _restating(split: Split, usable: NDArray[np.bool_], target: Floats) -> dict[
     columns = split.train.columns
     places = [p for p, each in enumerate(columns) if each.role == "sensor" and not each.is_text]
     found = find_restatements(
-        split.train.values[np.ix_(usable, places)],
+        split.train.values[np.ix_(np.flatnonzero(usable), np.array(places, np.intp))],
         target,
         [columns[place].header for place in places],
         target=split.dataset.targets[0].header,

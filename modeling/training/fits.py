@@ -58,8 +58,8 @@ def gaps(missing: NDArray[np.bool_]) -> NDArray[np.bool_]:
     Filled with a median, they would teach it that any target can occur there. If they are most
     of the rows, it cannot spare them, and none is marked.
     """
-    rows = np.asarray(missing.any(axis=1))
-    return rows & (rows.mean() <= 0.5)
+    rows = missing.any(axis=1)
+    return np.asarray(rows & (rows.mean() <= 0.5))
 
 
 @dataclass(frozen=True, eq=False)
