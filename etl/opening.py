@@ -13,8 +13,7 @@ from plantroom.etl.logs.timeline import shares_instants
 from plantroom.etl.options import FileOptions
 from plantroom.etl.reading.batch import Batch, ReadOptions, Source
 from plantroom.etl.reading.sources import open_source
-from plantroom.etl.recordings.window_features import DEFAULT_WINDOW
-from plantroom.etl.request import LoadRequest
+from plantroom.etl.request import DEFAULT_WINDOW, LoadRequest
 from plantroom.schema.catalog import Column, Dataset, Settings
 from plantroom.schema.database import Database
 from plantroom.schema.dataset_ddl import is_built

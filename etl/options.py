@@ -8,8 +8,7 @@ from typing import Literal, Self
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
 
 from plantroom.etl.files import stored_path
-from plantroom.etl.recordings.window_features import MAX_WINDOW, MIN_WINDOW
-from plantroom.etl.request import MAX_BATCH_SIZE, LoadRequest
+from plantroom.etl.request import MAX_BATCH_SIZE, MAX_WINDOW, MIN_WINDOW, LoadRequest
 from plantroom.schema.errors import UsageError
 from plantroom.schema.names import column_key, did_you_mean
 from plantroom.schema.tables.base import NAME_LENGTH

@@ -6,6 +6,7 @@ from typing import Literal
 
 BATCH_SIZE = 40_000
 MAX_BATCH_SIZE = 1_000_000
+DEFAULT_WINDOW, MIN_WINDOW, MAX_WINDOW = 256, 16, 1_000_000
 
 
 @dataclass(frozen=True)

@@ -2,10 +2,9 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
-from plantroom.etl.files import Paths, storable
+from plantroom.etl.files import Paths, stored_path
 from plantroom.etl.loader import load_files
 from plantroom.etl.request import LoadRequest, LoadResult
 from plantroom.modeling.runs.models import current_model
@@ -19,7 +18,6 @@ from plantroom.modeling.scoring.predictions import Predicted, predict
 from plantroom.schema.catalog import Dataset, get_dataset, list_datasets
 from plantroom.schema.database import Database
 from plantroom.schema.errors import UsageError
-from plantroom.schema.tables.scores import UNUSABLE
 
 Progress = Callable[[float], None] | None
 
@@ -62,7 +60,7 @@ def diagnose(
     )
     loads = load_files(db, paths, request, progress=_part(progress, 0.0))
     subjects = [
-        Subject(each.recording_id, _named(each.file), machine, load_pct, each.load_id)
+        Subject(each.recording_id, stored_path(each.file), machine, load_pct, each.load_id)
         for each in loads
         if each.recording_id is not None
     ]
@@ -107,13 +105,9 @@ def _source(db: Database, name: str) -> Dataset:
         return get_dataset(conn, get_dataset(conn, name).source_name)
 
 
-def _named(file: Path) -> str:
-    return storable(file.absolute())
-
-
 def _refused(load: LoadResult, machine: str) -> Diagnosis:
     reason = load.problem or "the file holds no samples"
-    return Diagnosis(_named(load.file), UNUSABLE, 0.0, reason, machine, None, 0, None, None)
+    return Diagnosis(stored_path(load.file), UNUSABLE, 0.0, reason, machine, None, 0, None, None)
 
 
 def _part(progress: Progress, start: float) -> Progress:

@@ -1,8 +1,7 @@
-"""A dataset's published rows as arrays: a side of the split, a recording or a period."""
+"""A dataset's published rows as arrays: a side of the split, a recording or all."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from datetime import datetime
 from functools import cached_property
 from typing import Any
 
@@ -15,7 +14,7 @@ from plantroom.schema.catalog import Column, Dataset, get_dataset, read_terms
 from plantroom.schema.database import Database
 from plantroom.schema.engines import dialect_of, run_sql
 from plantroom.schema.parameter import Parameter, read_parameter
-from plantroom.schema.stored_rows import Floats, Integers, expand, fetch, to_microseconds
+from plantroom.schema.stored_rows import Floats, Integers, expand, fetch
 from plantroom.schema.tables.catalog import recording, span
 from plantroom.schema.tables.loads import load
 from plantroom.schema.views.datasets import picks_view
@@ -132,21 +131,10 @@ def iter_rows(
     *,
     columns: Sequence[Column] | None = None,
     recording_id: int | None = None,
-    since: datetime | None = None,
-    after_revision: int | None = None,
 ) -> Iterator[Rows]:
-    """Stream a dataset's rows in order, some tens of thousands at a time.
-
-    ``since`` and ``after_revision`` skip the spans that end before a time, or that have not
-    changed since a ``Dataset.revision``. Spans come whole, so some older rows may come too.
-    """
-    where = _of(recording_id)
-    if since is not None:
-        where &= span.c.last_at >= to_microseconds(since)
-    if after_revision is not None:
-        where &= span.c.revision > after_revision
+    """Stream a dataset's rows in order, some tens of thousands at a time."""
     wanted = dataset.columns if columns is None else tuple(columns)
-    spans, start, held = read_spans(conn, dataset, where), 0, 0
+    spans, start, held = read_spans(conn, dataset, _of(recording_id)), 0, 0
     for stop, each in enumerate(spans, 1):
         held += each.n_rows
         if held >= 40_000 or stop == len(spans):

@@ -7,7 +7,6 @@ import numpy as np
 from plantroom.schema.catalog import Column
 from plantroom.schema.stored_rows import Floats
 
-DEFAULT_WINDOW, MIN_WINDOW, MAX_WINDOW = 256, 16, 1_000_000
 BANDS = 8
 FEATURES = ("log_std", "kurtosis", "skew", "crest", *(f"band{i + 1}" for i in range(BANDS)))
 #: Stands in for the zero amplitude of a constant channel, whose logarithm must stay finite.

@@ -4,7 +4,6 @@ Several files can share a recording, as one may be the start of another, and eac
 verdict. So a recording's row holds a JSON object of their paths and loads.
 """
 
-import json
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -30,10 +29,10 @@ def add(conn: Connection, job_id: int, machine: str, results: Iterable[LoadResul
     """Note some files of a machine. It is safe to repeat."""
     for result in (result for result in results if result.recording_id):
         key = {"job_id": job_id, "recording_id": result.recording_id, "machine": machine}
-        files = json.loads(conn.scalar(sa.select(job_recording.c.file).filter_by(**key)) or "{}")
+        files = conn.scalar(sa.select(job_recording.c.files).filter_by(**key)) or {}
         files[storable(result.file)] = result.load_id
         conn.execute(job_recording.delete().filter_by(**key))
-        conn.execute(job_recording.insert().values(**key, file=json.dumps(files)))
+        conn.execute(job_recording.insert().values(**key, files=files))
 
 
 def read(conn: Connection, job_id: int, machine: str, dataset_id: int) -> list[Awaited]:
@@ -42,7 +41,7 @@ def read(conn: Connection, job_id: int, machine: str, dataset_id: int) -> list[A
     return [
         Awaited(row.recording_id, file, load_id)
         for row in conn.execute(select.order_by(job_recording.c.recording_id))
-        for file, load_id in json.loads(row.file).items()
+        for file, load_id in row.files.items()
     ]
 
 

@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from sqlalchemy import URL, make_url
 
-from plantroom.etl.request import MAX_BATCH_SIZE, LoadRequest
+from plantroom.etl.request import MAX_BATCH_SIZE, MAX_WINDOW, MIN_WINDOW, LoadRequest
 from plantroom.jobs.job import Job, Retrain, Source
 from plantroom.jobs.toml_tables import (
     Reader,
@@ -57,12 +57,6 @@ def _encoding(value: Any) -> str:
     return text(value)
 
 
-def _window(value: Any) -> int:
-    from plantroom.etl.recordings.window_features import MAX_WINDOW, MIN_WINDOW
-
-    return whole(MIN_WINDOW, MAX_WINDOW)(value)
-
-
 def _features(value: Any) -> Any:
     if value not in ("all", "auto") and not (type(value) is int and value > 0):
         raise ValueError('a whole number from 1, "all" or "auto"')
@@ -86,7 +80,7 @@ _OF_KIND: dict[str, dict[str, Reader[Any]]] = {
         "label_from_folder": flag,
         "load": number(0, 1e6),
         "machine": _name,
-        "window": _window,
+        "window": whole(MIN_WINDOW, MAX_WINDOW),
         "diagnose": flag,
         "healthy": _name,
     },

@@ -4,6 +4,7 @@ import sqlalchemy as sa
 
 from plantroom.schema.tables.base import (
     NAME_LENGTH,
+    Json,
     LongText,
     Moment,
     fixed_table,
@@ -65,7 +66,8 @@ job_recording = fixed_table(
     owner("job", primary_key=True),
     owner("recording", primary_key=True),
     sa.Column("machine", sa.String(NAME_LENGTH), primary_key=True),
-    sa.Column("file", LongText, nullable=False),
+    # Each path that gave the recording, with its load.
+    sa.Column("files", Json, nullable=False),
     sa.UniqueConstraint("recording_id", "job_id", "machine"),
 )
 

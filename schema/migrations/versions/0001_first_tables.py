@@ -340,7 +340,7 @@ def upgrade() -> None:
         sa.Column("job_id", sa.Integer(), nullable=False),
         sa.Column("recording_id", sa.Integer(), nullable=False),
         sa.Column("machine", sa.String(length=200), nullable=False),
-        sa.Column("file", LongText(), nullable=False),
+        sa.Column("files", Json(), nullable=False),
         sa.ForeignKeyConstraint(
             ["job_id"], ["job.id"], name="fk_job_recording_job_id", ondelete="CASCADE"
         ),
