@@ -18,6 +18,7 @@ from plantroom.modeling.scoring.predictions import Predicted, predict
 from plantroom.schema.catalog import Dataset, get_dataset, list_datasets
 from plantroom.schema.database import Database
 from plantroom.schema.errors import UsageError
+from plantroom.schema.tables.scores import UNUSABLE
 
 Progress = Callable[[float], None] | None
 

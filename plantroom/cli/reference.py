@@ -10,7 +10,7 @@ INTRODUCTION = """# Commands
 
 This page is generated from the commands' help by `make docs`.
 
-Results go to standard output. Notes and progress go to standard error, with bars only on a terminal.
+Results go to standard output. Notes and progress go to standard error; bars need a terminal.
 
 | Exit code | Meaning |
 |---|---|

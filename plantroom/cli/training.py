@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from plantroom.cli.output import next_step, note, print_json, printable, progress_bar
+from plantroom.cli.reading import stacked
 from plantroom.cli.run_output import print_run, print_runs
 from plantroom.cli.shell import db_option, jobs_option, json_option, open_database, scheduler_option
 
@@ -19,15 +20,6 @@ if TYPE_CHECKING:
 Command = Callable[..., None]
 #: The levels of a tree that `show` prints unasked, if it has more leaves than a screen or two.
 SHOWN_DEPTH, SHOWN_LEAVES = 2, 200
-
-
-def _options(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
-    def decorate(command: Command) -> Command:
-        for option in reversed(options):
-            command = option(command)
-        return command
-
-    return decorate
 
 
 def _features(_ctx: click.Context, _option: click.Parameter, text: str | None) -> int | str | None:
@@ -54,7 +46,7 @@ def _columns(name: str, help_text: str) -> Callable[[Command], Command]:
     return click.option(name, multiple=True, metavar="COL", help=f"{help_text} May be repeated.")
 
 
-_data_options = _options(
+_data_options = stacked(
     click.argument("dataset"),
     click.option("--raw", is_flag=True, help="Use a gearbox's single samples, not its windows."),
     _columns("--exclude", "Leave this column out."),
@@ -63,7 +55,7 @@ _keep_option = _columns(
     "--keep",
     "Let this column be chosen though it was found to restate the target or is often missing.",
 )
-_kernel_options = _options(
+_kernel_options = stacked(
     click.option(
         "--kernel", metavar="EXPR", help="Such as '0.7*rbf + 0.3*poly(degree=2)'. Default: rbf."
     ),
@@ -87,7 +79,7 @@ _plot_option = click.option(
     callback=_picture,
     help="Also draw the result, as a .png or .svg file.",
 )
-_work_options = _options(jobs_option, scheduler_option, json_option, db_option)
+_work_options = stacked(jobs_option, scheduler_option, json_option, db_option)
 
 
 @contextmanager
