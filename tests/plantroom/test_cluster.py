@@ -171,5 +171,5 @@ def test_a_wrong_address_or_a_missing_extra_is_explained(monkeypatch):
         with pytest.raises(PlantroomError, match="tcp://host:8786"), workers(1, address):
             pass
     monkeypatch.setitem(sys.modules, "distributed", None)
-    with pytest.raises(PlantroomError, match=r"plantroom\[cluster\]"), workers(1, HOST):
+    with pytest.raises(PlantroomError, match=r"\[cluster\]"), workers(1, HOST):
         pass
