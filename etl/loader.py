@@ -3,6 +3,7 @@
 import sys
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import groupby, takewhile
 from pathlib import Path
@@ -12,11 +13,12 @@ from plantroom.etl import ledger
 from plantroom.etl.bundles import is_small, load_bundle
 from plantroom.etl.files import Paths, find_files, storable, stored_path
 from plantroom.etl.ledger import Load, Overtaken
-from plantroom.etl.opening import OutOfTurn
-from plantroom.etl.options import checked
+from plantroom.etl.opening import OutOfTurn, open_file
+from plantroom.etl.options import FileOptions, checked
 from plantroom.etl.publishing import publish
 from plantroom.etl.request import LoadRequest, LoadResult
 from plantroom.etl.staging import Progress, stage
+from plantroom.schema.catalog import find_dataset
 from plantroom.schema.database import Database
 from plantroom.schema.errors import MissingRows, PlantroomError, RefusedFile, UsageError
 from plantroom.schema.tables.base import utc_now
@@ -67,10 +69,13 @@ def load_files(
         )
     request = replace(request, together=frozenset(map(stored_path, files)))
     run = _Run(db, request, _Meter(files, progress))
-    # The first file that fits sets the dataset up, and so it goes alone.
-    for path in takewhile(lambda _: not run.any_loaded, files):
+    jobs = jobs or (-1 if remote else db.dialect.writers)
+    # The first file that fits sets the dataset up, and so it goes alone. Of a recording the
+    # head is enough, since no setting waits for its rows.
+    ready = request.kind == "gearbox" and jobs != 1 and len(files) > 2 and run.opens(files[0])
+    for path in takewhile(lambda _: not (ready or run.any_loaded), files):
         run.finish(path, run.stage(path))
-    jobs, rest = jobs or (-1 if remote else db.dialect.writers), files[len(run.results) :]
+    rest = files[len(run.results) :]
     for small, stretch in groupby(rest, lambda path: not remote and is_small(path)):
         some = list(stretch)
         if small:
@@ -101,6 +106,18 @@ class _Run:
 
     def stage(self, path: Path) -> Staged:
         return _stage(self.db, path, self.request, self.meter.for_file(path))
+
+    def opens(self, path: Path) -> bool:
+        """Create the dataset from a file's head if need be, and say whether it now exists."""
+        with self.db.read() as conn:
+            if find_dataset(conn, self.request.dataset or ""):
+                return True
+        with suppress(RefusedFile, OSError):
+            if not is_small(path):
+                options = FileOptions.of(self.request, path)
+                self.db.retrying(lambda: open_file(self.db, path, self.request, options, None))
+                return True
+        return False
 
     def in_bundles(self, files: list[Path]) -> None:
         waiting = deque(files)

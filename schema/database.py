@@ -28,6 +28,7 @@ class Database:
         self.url = urls.resolve(address)
         self.dialect = DIALECTS[self.url.get_backend_name()]
         self.engine = self.dialect.create_engine(self.url)
+        self._turn = self.dialect.write_turns()
 
     def __repr__(self) -> str:
         return urls.display(self.url)
@@ -54,7 +55,7 @@ class Database:
     @contextmanager
     def write(self) -> Iterator[Connection]:
         """Give a transaction, committed if the block ends without an error."""
-        with self.engine.connect().execution_options(writes=True) as conn, conn.begin():
+        with self._turn, self.engine.connect().execution_options(writes=True) as conn, conn.begin():
             yield conn
 
     @contextmanager

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING, Any
 
 from sqlalchemy import URL, Connection, CursorResult, Engine
@@ -42,6 +42,10 @@ class Dialect(ABC):
     def quote(self, name: str) -> str:
         """Quote an identifier. SQLite takes backticks too, and never mistakes them for text."""
         return "`" + name.replace("`", "``") + "`"
+
+    def write_turns(self) -> AbstractContextManager[Any]:
+        """Return what one process's threads queue on before they write."""
+        return nullcontext()
 
     @abstractmethod
     def text_literal(self, text: str) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sqlite3
 import struct
+import threading
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 from functools import lru_cache
@@ -38,7 +39,10 @@ class SQLite(Dialect):
     ordered_join = "CROSS JOIN"
     by_primary_key = "NOT INDEXED"
     plans_each_range = False
-    writers = 1
+    writers = 2  # One parses while the other writes.
+
+    def write_turns(self) -> AbstractContextManager[Any]:
+        return threading.RLock()  # SQLite's own wait polls, and sleeps up to 100 ms at a time.
 
     def text_literal(self, text: str) -> str:
         return "'" + text.replace("'", "''") + "'"
