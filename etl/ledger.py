@@ -60,9 +60,9 @@ class Load:
     def first_id(self) -> int:
         return self.id * IDS_PER_LOAD
 
-    def take_ids(self, count: int) -> Integers:
-        """Use up the next ids of the load's own range."""
-        self.ids_used += count
+    def take_ids(self, count: int, multiple: int = 1) -> Integers:
+        """Use up the next ids of the load's own range, starting at a multiple of some number."""
+        self.ids_used += -self.ids_used % multiple + count
         return np.arange(self.ids_used - count, self.ids_used) + self.first_id
 
 

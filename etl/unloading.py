@@ -157,6 +157,7 @@ def _delete(db: Database, dataset: Dataset, first: int, stop: int) -> None:
     """Delete a batch at a time, since a cluster limits the size of a transaction."""
     key = sa.column("id", sa.BigInteger)
     table = sa.table(dataset.table, key)
+    first, stop = -(-first // dataset.pack), stop // dataset.pack  # Only table rows wholly inside.
     while True:
         with db.write() as conn:
             low = conn.scalar(sa.select(sa.func.min(key)).where(key.between(first, stop - 1)))

@@ -83,6 +83,11 @@ class Dataset:
         return f"_data{self.id}"
 
     @property
+    def pack(self) -> int:
+        """How many of its rows share a row of its table. Row ``id`` is in ``id // pack``."""
+        return tables.PACK if self.kind == "gearbox" else 1
+
+    @property
     def is_vibration(self) -> bool:
         """Whether its rows belong to recordings."""
         return self.kind in ("gearbox", "windows")
@@ -103,6 +108,13 @@ class Dataset:
     def physical(self, positions: Iterable[int]) -> list[str]:
         """Name the stored columns at some catalog positions."""
         return [Column(position, "", "").physical for position in positions]
+
+    def stored(self, columns: Iterable[str]) -> list[str]:
+        """Name the table's columns behind some physical ones, slot by slot."""
+        names = list(columns)
+        if self.pack == 1:
+            return names
+        return [f"{name}_{slot}" for slot in range(self.pack) for name in names]
 
     def column(self, name: str) -> Column:
         """Find a column by its header or by its name in the views."""

@@ -24,7 +24,8 @@ def data_table(dataset: Dataset) -> sa.Table:
         parts += [sa.Column("ts", Moment, nullable=False), sa.Index(f"{dataset.table}_ts", "ts")]
     if dataset.kind == "table":
         parts.append(sa.Column("seq", sa.BigInteger, nullable=False))
-    parts += [sa.Column(column.physical, sa.Double) for column in dataset.columns]
+    names = dataset.stored(column.physical for column in dataset.columns)
+    parts += [sa.Column(name, sa.Double) for name in names]
     return sa.Table(dataset.table, sa.MetaData(), *parts, **TABLE_OPTIONS)
 
 

@@ -18,6 +18,7 @@ from plantroom.schema.stored_rows import Floats, Integers, expand, fetch
 from plantroom.schema.tables.catalog import recording, span
 from plantroom.schema.tables.loads import load
 from plantroom.schema.views.datasets import picks_view
+from plantroom.schema.views.packing import row_id, rows_between
 from plantroom.schema.views.splits import Side, is_picked
 
 
@@ -172,9 +173,9 @@ def _side(
         ranges = sorted(ranges)
         ids = expand([each[0] for each in ranges], [each[1] for each in ranges])
     else:
-        rows = f"{view} r {d.ordered_join} {dataset.table} d {d.by_primary_key}"
-        where = f"d.id BETWEEN r.lo AND r.hi AND {is_picked(d, side)}"
-        select = f"SELECT GROUP_CONCAT(d.id) FROM {rows} WHERE {where} GROUP BY r.first_id"
+        ranged = rows_between(d, dataset, "r.lo", "r.hi")
+        rows = f"{view} r {ranged} AND {is_picked(d, dataset, side)}"
+        select = f"SELECT GROUP_CONCAT({row_id(dataset)}) FROM {rows} GROUP BY r.first_id"
         texts = run_sql(conn, select).scalars()
         ids = np.concatenate(
             [np.empty(0, np.int64), *(np.fromstring(t, np.int64, sep=",") for t in texts)]

@@ -49,10 +49,41 @@ def runs(ids: Integers, breaks: NDArray[np.bool_] | bool = False) -> Iterator[tu
     return pairwise(edges if len(ids) else [])
 
 
+def store(
+    conn: Connection,
+    dataset: Dataset,
+    columns: Sequence[str],
+    first_id: int,
+    values: Floats,
+    times: Integers | None = None,
+) -> None:
+    """Write rows under consecutive ids, the first of which is a multiple of ``dataset.pack``."""
+    if spare := -len(values) % dataset.pack:
+        values = np.vstack([values, np.full((spare, len(columns)), np.nan)])
+    names, packed = dataset.stored(columns), values.reshape(-1, len(columns) * dataset.pack)
+    insert = dialect_of(conn).insert_rows
+    insert(conn, dataset.table, names, first_id // dataset.pack, packed, times)
+
+
 def fetch(
     conn: Connection, dataset: Dataset, columns: Sequence[str], ids: Integers
 ) -> tuple[Floats, Integers | None]:
     """Return physical columns, and a log's times, for distinct ids in the order given."""
+    if dataset.pack == 1 or not columns:
+        return _fetch_stored(conn, dataset, columns, ids)
+    values, most = np.empty((len(ids), len(columns))), VALUES_PER_FETCH // len(columns)
+    for start in range(0, len(ids), most):
+        keys, slots = np.divmod(ids[start : start + most], dataset.pack)
+        distinct, places = np.unique(keys, return_inverse=True)
+        packed, _ = _fetch_stored(conn, dataset, dataset.stored(columns), distinct)
+        rows = packed.reshape(-1, len(columns))
+        values[start : start + most] = rows[places * dataset.pack + slots]
+    return values, None
+
+
+def _fetch_stored(
+    conn: Connection, dataset: Dataset, columns: Sequence[str], ids: Integers
+) -> tuple[Floats, Integers | None]:
     timed = dataset.kind == "chiller"
     values = np.empty((len(ids), len(columns)))
     times = np.empty(len(ids), np.int64) if timed else None

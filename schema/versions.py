@@ -61,14 +61,16 @@ def upgrade(address: str | Path | URL | None = None) -> tuple[str | None, str]:
 
 
 def derive(conn: Connection) -> None:
-    """Add what follows from the fixed tables: the parameter row, dataset tables and views."""
+    """Add what follows from the fixed tables: their first rows, dataset tables and views."""
     from plantroom.schema.catalog import list_datasets
     from plantroom.schema.dataset_ddl import build_dataset
-    from plantroom.schema.tables.catalog import parameter
+    from plantroom.schema.tables.catalog import PACK, parameter, slot
     from plantroom.schema.views import build_result_views
 
     if conn.scalar(sa.select(parameter.c.id)) is None:
         conn.execute(parameter.insert().values(id=1))
+    if conn.scalar(sa.select(slot.c.slot)) is None:
+        conn.execute(slot.insert(), [{"zero": 0, "slot": number} for number in range(PACK)])
     build_result_views(conn)
     for dataset in list_datasets(conn):
         build_dataset(conn, dataset)

@@ -11,8 +11,7 @@ from plantroom.etl.ledger import Load, Overtaken
 from plantroom.etl.logs.merging import Mask, compare, equal_rows, overlay
 from plantroom.etl.spans import Span, cut, ids_of, joined, read_spans, spans_of, swap_spans
 from plantroom.schema.catalog import Dataset
-from plantroom.schema.engines import dialect_of
-from plantroom.schema.stored_rows import Floats, Integers, fetch
+from plantroom.schema.stored_rows import Floats, Integers, fetch, store
 from plantroom.schema.tables.catalog import span
 
 #: Stored values that are merged with at a time.
@@ -145,8 +144,7 @@ class Timeline:
         ids = self.entry.take_ids(len(times))
         if len(ids):
             names = self.dataset.physical(positions)
-            insert = dialect_of(self.conn).insert_rows
-            insert(self.conn, self.dataset.table, names, int(ids[0]), values, times)
+            store(self.conn, self.dataset, names, int(ids[0]), values, times)
         return ids
 
     def _put(self, ids: Integers, times: Integers, in_split: Mask) -> None:

@@ -19,7 +19,7 @@ from plantroom.etl.spans import Span, joined, spans_of
 from plantroom.schema.catalog import WINDOWS, Dataset, get_dataset
 from plantroom.schema.database import Database
 from plantroom.schema.errors import RefusedFile
-from plantroom.schema.stored_rows import Floats, Integers
+from plantroom.schema.stored_rows import Floats, Integers, store
 from plantroom.schema.tables.loads import load
 
 
@@ -71,7 +71,7 @@ class RecordingWriter:
         entry.counts["duplicates"] += skip
         entry.counts["loaded"] += len(values)
         entry.first_at, entry.last_at = 0, step.first_row + len(step.values) - 1
-        ids = entry.take_ids(len(values))
+        ids = entry.take_ids(len(values), dataset.pack)
         if step.classes:
             # Each class gets a run of ids to itself, so that the split can divide each.
             codes, labels = step.classes[0][skip:], step.classes[1]
@@ -117,7 +117,7 @@ class RecordingWriter:
         spans: list[Span],
     ) -> None:
         if spans:
-            self.db.dialect.insert_rows(conn, dataset.table, names, spans[0].first_id, values, None)
+            store(conn, dataset, names, spans[0].first_id, values)
             earlier = (Span(*each) for each in entry.draft.get(dataset.kind, ()))
             entry.draft[dataset.kind] = joined([*earlier, *spans])
 

@@ -21,6 +21,7 @@ from plantroom.schema.tables.catalog import BLOCK, recording, span
 from plantroom.schema.tables.loads import load, reject
 from plantroom.schema.tables.runs import run
 from plantroom.schema.views import result_views
+from plantroom.schema.views.packing import rows_between
 
 REBUILD = "Rebuild the views: plantroom db upgrade"
 RESTORE = "Restore a backup, or drop the dataset and load its files again."
@@ -126,12 +127,9 @@ def _spans(conn: Connection, dataset: Dataset) -> Iterator[str]:
         yield "Some rows are published twice."
     if any({s.first_id // BLOCK, (s.first_id + s.n_rows - 1) // BLOCK} != {s.block} for s in spans):
         yield "Some published rows are filed under the wrong block."
-    stored = _scalar(
-        conn,
-        f"SELECT COUNT(*) FROM dataset_span s {d.ordered_join} {dataset.table} d {d.by_primary_key}"
-        f" WHERE s.dataset_id = {dataset.id}"
-        " AND d.id BETWEEN s.first_id AND s.first_id + s.n_rows - 1",
-    )
+    rows = rows_between(d, dataset, "s.first_id", "s.first_id + s.n_rows - 1")
+    own = f"s.dataset_id = {dataset.id}"
+    stored = _scalar(conn, f"SELECT COUNT(*) FROM dataset_span s {rows} AND {own}")
     if stored != (published := count_rows(conn, dataset)):
         yield f"{published - stored:,} of its {published:,} published rows are missing."
     if dataset.kind == "chiller":

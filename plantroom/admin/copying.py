@@ -127,7 +127,8 @@ def _refuse_used(
     elif version not in ("", versions.HEAD):
         found = f"the tables of format {version}"
     else:
-        tables = [t for t in all_tables().sorted_tables if t.name in present - {"parameter"}]
+        seeded = {"parameter", "dataset_slot"}
+        tables = [t for t in all_tables().sorted_tables if t.name in present - seeded]
         used = (t.name for t in tables if run_sql(conn, f"SELECT 1 FROM {t.name} LIMIT 1").first())
         if (name := next(used, None)) is None:
             return

@@ -80,6 +80,17 @@ recording = fixed_table(
     sa.UniqueConstraint("dataset_id", "head", "id"),
 )
 
+#: A table row of a gearbox holds this many consecutive samples. A server's cost for a row far
+#: exceeds that for a few values, so this halves the time of a load, and the space.
+PACK = 8
+
+# The numbers from 0 to PACK - 1, with which the views take such a row apart.
+slot = fixed_table(
+    "dataset_slot",
+    sa.Column("zero", sa.BigInteger, primary_key=True, autoincrement=False),
+    sa.Column("slot", sa.BigInteger, primary_key=True, autoincrement=False),
+)
+
 #: A span lies within one block of this many ids, so a row finds its span by equality.
 BLOCK = 65_536
 

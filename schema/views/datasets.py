@@ -3,6 +3,7 @@
 from plantroom.schema.catalog import Column, Dataset
 from plantroom.schema.engines import Dialect
 from plantroom.schema.tables.catalog import BLOCK
+from plantroom.schema.views.packing import cell, row_id, rows_between
 from plantroom.schema.views.splits import Side, is_picked, picks
 
 SIDES: tuple[Side, Side] = ("train", "test")
@@ -30,31 +31,30 @@ def views(d: Dialect, dataset: Dataset) -> dict[str, str]:
     found = {dataset.name: f"SELECT {cells} FROM {_all_rows(d, dataset)}{order}"}
     for side in SIDES:
         inner = picks_view(dataset, side)
-        found[inner] = picks(d, dataset.id, dataset.table, side)
+        found[inner] = picks(d, dataset, side)
+        rows = _joined(d, dataset, inner, "r.lo", "r.hi")
         found[f"{dataset.name}_{side}"] = (
-            f"SELECT {cells} FROM {_joined(d, dataset, inner)}"
-            f" d.id BETWEEN r.lo AND r.hi AND {is_picked(d, side)}"
+            f"SELECT {cells} FROM {rows} AND {is_picked(d, dataset, side)}"
         )
     return found
 
 
 def _all_rows(d: Dialect, dataset: Dataset) -> str:
-    within = (
-        f"r.dataset_id = {dataset.id} AND d.id BETWEEN r.first_id AND r.first_id + r.n_rows - 1"
-    )
+    low, high, own = "r.first_id", "r.first_id + r.n_rows - 1", f"r.dataset_id = {dataset.id}"
     if dataset.kind != "chiller":
-        return f"{_joined(d, dataset, 'dataset_span')} {within}"
+        return f"{_joined(d, dataset, 'dataset_span', low, high)} AND {own}"
     # Either order lets a condition on ts use its index, and stays linear in the rows.
     sides = ["dataset_span r", f"{dataset.table} d"]
     rows = f" {d.ordered_join} ".join(sides if d.plans_each_range else reversed(sides))
-    return f"{rows} WHERE r.block = d.id {d.div} {BLOCK} AND {within}"
+    within = f"r.block = d.id {d.div} {BLOCK} AND d.id BETWEEN {low} AND {high}"
+    return f"{rows} WHERE {own} AND {within}"
 
 
-def _joined(d: Dialect, dataset: Dataset, ranges: str) -> str:
-    """Ranges ``r``, their recordings ``g`` and their rows ``d``, up to the open WHERE."""
-    rows = f"{d.ordered_join} {dataset.table} d {d.by_primary_key} WHERE"
+def _joined(d: Dialect, dataset: Dataset, ranges: str, low: str, high: str) -> str:
+    """Ranges ``r``, their recordings ``g`` and their rows, with a WHERE that can be added to."""
+    rows = rows_between(d, dataset, low, high)
     if dataset.is_vibration:
-        return f"{ranges} r {d.ordered_join} recording g {rows} g.id = r.recording_id AND"
+        return f"{ranges} r {d.ordered_join} recording g {rows} AND g.id = r.recording_id"
     return f"{ranges} r {rows}"
 
 
@@ -63,7 +63,7 @@ def _cells(d: Dialect, dataset: Dataset) -> list[str]:
         f"{_value(d, dataset, column)} AS {d.quote(column.name)}" for column in dataset.columns
     ]
     if dataset.is_vibration:
-        seq = "r.first_at + d.id - r.first_id AS seq"
+        seq = f"r.first_at + {row_id(dataset)} - r.first_id AS seq"
         return ["g.name AS recording", seq, *values, "g.load_pct AS load_pct", "g.label AS label"]
     if dataset.kind == "chiller":
         return ["d.ts AS ts", *values]
@@ -72,8 +72,8 @@ def _cells(d: Dialect, dataset: Dataset) -> list[str]:
 
 
 def _value(d: Dialect, dataset: Dataset, column: Column) -> str:
-    cell = f"d.{column.physical}"
+    value = cell(dataset, column.physical)
     if not column.is_text:
-        return cell
-    match = f"t.dataset_id = {dataset.id} AND t.code = {d.floor(cell)}"
+        return value
+    match = f"t.dataset_id = {dataset.id} AND t.code = {d.floor(value)}"
     return f"(SELECT t.text FROM dataset_term t WHERE {match})"

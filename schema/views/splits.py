@@ -6,7 +6,9 @@ n positions, the positions are cut into s equal strata and one is taken from eac
 
 from typing import Literal
 
+from plantroom.schema.catalog import Dataset
 from plantroom.schema.engines import Dialect
+from plantroom.schema.views.packing import row_id
 
 Side = Literal["train", "test"]
 BILLION = 10**9
@@ -15,16 +17,17 @@ PRIME = 2147483647
 SPARSE = 32
 
 
-def picks(d: Dialect, dataset_id: int, table: str, side: Side) -> str:
+def picks(d: Dialect, dataset: Dataset, side: Side) -> str:
     """Return a SELECT of the id ranges ``lo`` to ``hi`` that hold one side's rows.
 
     Where ``whole`` is 0, only those rows of a range that pass :func:`is_picked` belong.
     """
-    sparse = f"b.s * {SPARSE} < b.n"
+    sparse = f"(b.s * {SPARSE} < b.n AND b.m > {SPARSE})"
     first_k = f"b.p0 * b.s {d.div} b.n"
     last_k = f"(b.p0 + b.m - 1) * b.s {d.div} b.n"
-    # A span has no fewer rows than strata, so its own ids serve to count through them.
-    k = f"({first_k} + j.id - b.lo)"
+    # Such a span fills no fewer table rows than it has strata, so their ids can count them.
+    first_j = f"b.lo {d.div} {dataset.pack}"
+    k = f"({first_k} + j.id - {first_j})"
     start, width = _start(d, k, "b.s", "b.n"), _width(d, k, "b.s", "b.n")
     point = (
         f"b.lo - b.p0 + {start} + ({width} - ({start} + {_hash(k, 'b.seed')}) % {width}) % {width}"
@@ -36,15 +39,15 @@ def picks(d: Dialect, dataset_id: int, table: str, side: Side) -> str:
                CASE WHEN b.shuffled = 0 AND (b.s = b.n OR {sparse}) THEN 1 ELSE 0 END AS whole,
                CASE WHEN {sparse} THEN {d.greatest}(b.lo, {point}) ELSE b.lo END AS lo,
                CASE WHEN {sparse} THEN {d.least}({hi}, {point}) ELSE {hi} END AS hi
-        FROM ({bounds(d, dataset_id, side)}) b {d.ordered_join} {table} j {d.by_primary_key}
-        WHERE b.m > 0 AND b.s > 0 AND j.id BETWEEN b.lo
-              AND b.lo + CASE WHEN {sparse} THEN {last_k} - {first_k} ELSE 0 END
+        FROM ({bounds(d, dataset.id, side)}) b {d.ordered_join} {dataset.table} j {d.by_primary_key}
+        WHERE b.m > 0 AND b.s > 0 AND j.id BETWEEN {first_j}
+              AND {first_j} + CASE WHEN {sparse} THEN {last_k} - {first_k} ELSE 0 END
         LIMIT {2**62}"""  # The limit makes each engine work the ranges out once, not per row.
 
 
-def is_picked(d: Dialect, side: Side) -> str:
+def is_picked(d: Dialect, dataset: Dataset, side: Side) -> str:
     """Return the test of row ``d`` against its range ``r``."""
-    p = "(d.id - r.base)"
+    p = f"({row_id(dataset)} - r.base)"
     k = f"({p} * r.s {d.div} r.n)"
     return f"""CASE
         WHEN r.whole = 1 THEN 1

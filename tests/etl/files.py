@@ -48,6 +48,6 @@ def write_recording(path, values, headers=("a1", "a2")):
 
 
 def stored_rows(db, dataset):
-    """Rows in a dataset's table, whether or not a view shows them."""
+    """Rows in a dataset's table, shown or not. Of a gearbox, each holds eight samples."""
     [(key,)] = query(db, f"SELECT id FROM dataset WHERE name = '{dataset}'")
     return query(db, f"SELECT COUNT(*) FROM _data{key}")[0][0]

@@ -27,6 +27,12 @@ def upgrade() -> None:
         sqlite_autoincrement=True,
     )
     _create(
+        "dataset_slot",
+        sa.Column("zero", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("slot", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.PrimaryKeyConstraint("zero", "slot"),
+    )
+    _create(
         "file_load",
         sa.Column("id", sa.Integer(), autoincrement=True, nullable=False),
         sa.Column("dataset", sa.String(length=64), nullable=False),
