@@ -101,13 +101,13 @@ def read_split(db: Database, name: str, *, max_values: int | None = None) -> Spl
         with db.read() as conn:
             dataset = get_dataset(conn, name)
             spans = read_spans(conn, dataset, span.c.in_split)
+            parameter = read_parameter(conn)
             train, test = (
                 rows_by_id(conn, dataset, dataset.columns, spans, ids, max_values)
-                for ids in (_side(conn, dataset, spans, side) for side in ("train", "test"))
+                for ids in _sides(conn, dataset, spans, parameter)
             )
             sources = _sources(conn, dataset)
-            terms = read_terms(conn, dataset)
-            return Split(dataset, read_parameter(conn), train, test, sources, terms)
+            return Split(dataset, parameter, train, test, sources, read_terms(conn, dataset))
 
     return db.retrying(read)
 
@@ -161,6 +161,18 @@ def read_spans(
 
 def _every_id(spans: Sequence[sa.Row[Any]]) -> list[Integers]:
     return [np.arange(each.first_id, each.first_id + each.n_rows) for each in spans]
+
+
+def _sides(
+    conn: Connection, dataset: Dataset, spans: Sequence[sa.Row[Any]], parameter: Parameter
+) -> tuple[list[Integers], list[Integers]]:
+    """Return the training and the test ids of each span."""
+    test = _side(conn, dataset, spans, "test")
+    if parameter.train_size is not None:
+        return _side(conn, dataset, spans, "train"), test
+    # With no size the sides cover all rows, which spares testing each a second time.
+    pairs = zip(_every_id(spans), test, strict=True)
+    return [np.delete(every, taken - every[0]) for every, taken in pairs], test
 
 
 def _side(

@@ -33,7 +33,7 @@ def demo(out: Path, as_json: bool, db: str | None) -> None:
 
     \b
     Example:
-      plantroom demo --out /tmp/tour
+      plantroom demo --out tour
     """
     note("Everything that follows is simulated. The first run also compiles the solvers.")
     from plantroom.demo import run_demo
