@@ -21,7 +21,7 @@ from plantroom.etl.request import LoadRequest, LoadResult
 from plantroom.etl.unloading import abandon, forget_file
 from plantroom.schema.catalog import find_dataset
 from plantroom.schema.database import Database
-from plantroom.schema.errors import MissingRows, RefusedFile
+from plantroom.schema.errors import MissingRows, PlantroomError, RefusedFile
 from plantroom.schema.tables.loads import load
 
 Progress = Callable[[float], None]
@@ -134,7 +134,12 @@ def _commit(db: Database, file: OpenFile, writer: Writer, entry: Load, step: Bat
                 entry.counts["not_data"] += int(step.not_data)
                 entry.counts["null_cells"] += int(step.null_cells)
                 ledger.save(conn, entry)
-        return replace(entry, batches=entry.batches + 1) if claimed else _reread(db, entry)
+        if claimed:
+            return replace(entry, batches=entry.batches + 1)
+        if (now := _reread(db, entry)).status == "loading" and now.batches == entry.batches:
+            # Only a bundle's snapshot can hide the other loader's progress. This ends the bundle.
+            raise PlantroomError(f"Another process is loading {file.path.name}.")
+        return now
 
     return db.retrying(attempt)
 
