@@ -81,11 +81,20 @@ def checked(request: LoadRequest) -> LoadRequest:
     for option, text in (("--label", request.label), ("--machine", request.machine)):
         if text is not None and not 0 < len(text.strip()) <= NAME_LENGTH:
             raise UsageError(f"{option} must have from 1 to {NAME_LENGTH} characters.")
+    if request.encoding is not None:
+        _check_encoding(request.encoding)
     if request.timezone is not None:
         _check_zone(request.timezone)
     if not (name := column_key(request.dataset or request.kind)):
         raise UsageError(f"{request.dataset!r} cannot name a dataset. Use a word.")
     return replace(request, dataset=name)
+
+
+def _check_encoding(name: str) -> None:
+    try:
+        "a".encode(name)
+    except (LookupError, ValueError):
+        raise UsageError(f"--encoding {name!r} is not known. Try cp1252, cp1250 or gbk.") from None
 
 
 def _check_zone(name: str) -> None:

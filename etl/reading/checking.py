@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from plantroom.etl.reading import arrays
 from plantroom.etl.reading.batch import Batch, ReadOptions, term_code
 from plantroom.etl.reading.columns import Table
-from plantroom.etl.reading.grid import Chunk, Mark, refusal
+from plantroom.etl.reading.grid import Chunk, Mark
 from plantroom.etl.reading.numbers import NumberForm, to_numbers
 from plantroom.etl.reading.odd_rows import OddRows
 from plantroom.etl.reading.stamps import ABSENT
@@ -18,6 +18,8 @@ from plantroom.etl.reading.times import TimeReader
 
 #: In a text column other markers, such as "None" and "NA", may well be labels.
 _NO_LABEL = {"", "?", "nan", "NaN", "NULL", "#N/A", "#VALUE!", "#REF!", "#DIV/0!", "#NAME?", "\\N"}
+#: Two labels that look the same must not be two classes.
+_UNSEEN = str.maketrans("\xa0\u202f", "  ", "\0\u200b")
 #: A column with more labels than this is free text, where spelling is no concern.
 _MOST_LABELS = 1000
 
@@ -117,13 +119,7 @@ class TableReader:
         texts, which = arrays.distinct(chunk.columns[position])
         codes = np.full(len(texts), np.nan)
         for each, text in enumerate(texts):
-            label = unicodedata.normalize("NFC", text.replace("\0", "").strip())
-            if "\ufffd" in label and self._table.grid.delimiter:
-                raise refusal(
-                    self._table.grid.name,
-                    int(chunk.lines[(which == each).argmax()]),
-                    f"{label!r} is in another encoding than the first rows. Pass --encoding.",
-                )
+            label = unicodedata.normalize("NFC", text.translate(_UNSEEN).strip())
             if label not in _NO_LABEL:
                 codes[each] = code = term_code(label)
                 terms[code] = label

@@ -27,7 +27,4 @@ def open_grids(path: Path, options: ReadOptions, notices: list[str]) -> list[tup
         from plantroom.etl.reading.parquet import ParquetGrid
 
         return [(ParquetGrid(path, notices), 0)]
-    pieces, encoding = open_text(path, options.encoding)
-    if encoding == "cp1252" and not options.encoding:
-        notices.append(f"{path.name}: read as Windows-1252. If names look wrong, pass --encoding.")
-    return [(TextGrid(path.name, pieces, options.decimal), 0)]
+    return [(TextGrid(path.name, open_text(path, options.encoding), options.decimal), 0)]

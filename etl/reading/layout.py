@@ -11,6 +11,7 @@ from plantroom.etl.reading.grid import SAMPLE_ROWS, Body, Grid, NoData, Row, che
 from plantroom.etl.reading.headers import Heading, choose_heading, distinct_names
 from plantroom.etl.reading.limits import HEAD_LINES, MAX_COLUMNS, MAX_LINE_CELLS
 from plantroom.etl.reading.preamble import FIRST_ROWS, Top, find_top
+from plantroom.etl.reading.streams import ENCODING_REMEDY, UNREADABLE
 from plantroom.schema.errors import RefusedFile
 
 #: A date and a time of day do not count against the limit on columns.
@@ -68,8 +69,17 @@ def find_layout(grid: Grid, names: tuple[str, ...] | None) -> Layout:
     if top.headers:
         typical = next((row for row in top.data if len(row.cells) == top.width), top.data[0])
         heading = choose_heading(top.headers, top.preamble, typical, grid.delimiter == WHITESPACE)
+        _check_readable(grid, heading)
         heading = _without_absent_remarks(grid, heading, top.width)
     return _layout(grid, top, heading, names)
+
+
+def _check_readable(grid: Grid, heading: Heading) -> None:
+    for name in heading.names if grid.delimiter else ():
+        if UNREADABLE in name:
+            shown = name.replace(UNREADABLE, "?")[:40]
+            message = f"the header {shown!r} is not text in this encoding. {ENCODING_REMEDY}"
+            raise refusal(grid.name, heading.line, message)
 
 
 def _without_absent_remarks(grid: Grid, heading: Heading, width: int) -> Heading:

@@ -41,6 +41,13 @@ class Block:
         )
         return [self.original[start : end - 1].decode(errors="replace") for start, end in spans]
 
+    def holding(self, character: str) -> list[int]:
+        """Return the positions of the records that have a character in them."""
+        if (wanted := character.encode())[0] not in self.data:  # One byte is far quicker to seek.
+            return []
+        starts = [match.start() for match in re.finditer(re.escape(wanted), self.data)]
+        return sorted(set((np.searchsorted(self.bounds, starts, "right") - 1).tolist()))
+
 
 class BlockReader:
     """Hands out a stream's lines in blocks."""

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
+from zoneinfo import ZoneInfo
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,8 +15,8 @@ from plantroom.etl.reading.columns import Table, find_table
 from plantroom.etl.reading.date_order import DateOrder
 from plantroom.etl.reading.formats import open_grids
 from plantroom.etl.reading.grid import Grid, NoData, check_width
+from plantroom.etl.reading.streams import ENCODING_REMEDY
 from plantroom.etl.reading.times import TimeReader
-from plantroom.etl.reading.zones import find_zone
 from plantroom.schema.errors import RefusedFile
 from plantroom.schema.names import column_key
 
@@ -30,6 +31,8 @@ def open_source(path: Path, options: ReadOptions) -> Source:
 def _readable(path: Path) -> Iterator[None]:
     try:
         yield
+    except UnicodeError as error:  # UTF-16 raises it for a missing byte-order mark.
+        raise RefusedFile(f"{path.name}: {error}. {ENCODING_REMEDY}") from None
     except OSError as error:
         raise RefusedFile(
             f"{path.name}: it cannot be read ({error.strerror or error}). "
@@ -51,7 +54,7 @@ class _FileSource:
     def __init__(self, path: Path, options: ReadOptions) -> None:
         self._path = path
         self._options = options
-        self._zone = find_zone(options.timezone) if options.timezone else None
+        self._zone = ZoneInfo(options.timezone) if options.timezone else None
         self.notices: list[str] = []
         grids = open_grids(path, options, self.notices)
         self._line_count = sum(count for _, count in grids)

@@ -1,8 +1,8 @@
-"""Turn a text file, gzipped or not and in any encoding, into UTF-8 with plain line ends."""
+"""Turn a text file, gzipped or not, into UTF-8 with plain line ends."""
 
 import codecs
 import gzip
-import re
+import json
 import zlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -10,24 +10,35 @@ from pathlib import Path
 import numpy as np
 
 from plantroom.etl.reading.limits import MAX_PACKING_RATIO, MIB, is_bomb
-from plantroom.schema.errors import RefusedFile, UsageError
+from plantroom.schema.errors import RefusedFile
 
 #: Consecutive bytes, each with the share of the file that has been read by their end.
 Pieces = Iterator[tuple[bytes, float]]
 
-_PIECE_BYTES = MIB // 2
-# A few header words are too little to tell the other code pages apart, so they must be named.
-_DETECTABLE = ["cp1252", "utf_16", "utf_16_le", "utf_16_be", "utf_32"]
-# What other scripts look like in Windows-1252, and Western words rarely do.
-_GARBLED = re.compile(
-    r"[^\x00-\x7f\s]{3}"
-    r"|(?![ß-ÿ]{2}|[À-Þ]{2})[^\x00-\x7f\s]{2}"
-    r"|(?<![A-Za-z])[À-ÿ]{2}(?![A-Za-z])"
-    r"|[a-z][¡-¬¯±³¶¸¹»-¿][a-z]|[‚ƒ†‡ˆ‹›˜ÐÝÞðýþ]"
+#: Stands for bytes that are not text. U+FFFD would not do, since exports really contain it.
+UNREADABLE = "\ufffc"
+ENCODING_REMEDY = (
+    "Pass the file's --encoding (cp1252 in Western Europe, cp1250 in Central Europe, cp1251, gbk, "
+    "shift_jis…), or save it as UTF-8."
 )
 
+_PIECE_BYTES = MIB // 2
+# A few header words cannot tell code pages apart, so none is ever guessed. These characters need
+# no guess: each is the same byte in Windows-1250, -1252, -1254 and -1257.
+_SAME_BYTE = {each.encode("cp1252"): each for each in "°µ±·€–’\xa0äöüÄÖÜßéÉó"}
 
-def file_pieces(path: Path) -> Pieces:
+
+def _stray_bytes(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeDecodeError)
+    if error.encoding != "utf-8":
+        return UNREADABLE, error.end
+    return _SAME_BYTE.get(error.object[error.start : error.start + 1], UNREADABLE), error.start + 1
+
+
+codecs.register_error("plantroom", _stray_bytes)
+
+
+def _file_pieces(path: Path) -> Pieces:
     """Stream a file's bytes, unpacked if they are gzipped."""
     with path.open("rb") as file:
         size = max(path.stat().st_size, 1)
@@ -48,9 +59,9 @@ def file_pieces(path: Path) -> Pieces:
             ) from None
 
 
-def open_text(path: Path, encoding: str | None) -> tuple[Callable[[], Pieces], str]:
-    """Return a function that streams a file as UTF-8, and the encoding that it reads."""
-    pieces = file_pieces(path)
+def open_text(path: Path, encoding: str | None) -> Callable[[], Pieces]:
+    """Return a function that streams a file as UTF-8."""
+    pieces = _file_pieces(path)
     head, share = next(pieces, (b"", 1.0))
     unpacked = len(head)
     # A bomb is refused now, before any of it is parsed. Real files leave the loop at once.
@@ -58,59 +69,16 @@ def open_text(path: Path, encoding: str | None) -> tuple[Callable[[], Pieces], s
         piece, share = next(pieces, (b"", 1.0))
         unpacked += len(piece)
     del pieces
-    codec = _named_codec(path.name, head, encoding) if encoding else _codec_of(path.name, head)
+    # Despite its home, this only tells the forms of Unicode apart, and UTF-8 is its default.
+    codec = encoding or json.detect_encoding(head)
     if len(head) < _PIECE_BYTES:
         whole = list(_plain_lines(iter([(head, 1.0)]), codec))
-        return lambda: iter(whole), codec
-    return lambda: _plain_lines(file_pieces(path), codec), codec
-
-
-def _undecodable_line(head: bytes, codec: str) -> int | None:
-    try:
-        codecs.getincrementaldecoder(codec)().decode(head)
-    except UnicodeError as error:
-        return head.count(b"\n", 0, getattr(error, "start", 0)) + 1
-    return None
-
-
-def _named_codec(name: str, head: bytes, encoding: str) -> str:
-    try:
-        "a".encode(encoding)
-    except LookupError:
-        raise UsageError(
-            f"--encoding {encoding} is not known. Try utf-8, cp1252, gbk or shift_jis."
-        ) from None
-    if line := _undecodable_line(head, encoding):
-        raise RefusedFile(f"{name} line {line}: this is not {encoding}. Pass another --encoding.")
-    return codecs.lookup(encoding).name
-
-
-def _looks_wide(head: bytes) -> bool:
-    """UTF-16 with no byte-order mark is valid UTF-8, but full of NULs."""
-    return head[:64].count(b"\0") > 4
-
-
-def _codec_of(name: str, head: bytes) -> str:
-    line = 1 if _looks_wide(head) else _undecodable_line(head, "utf-8")
-    if line is None:
-        return "utf-8"
-    from charset_normalizer import from_bytes
-
-    match = from_bytes(head, cp_isolation=_DETECTABLE, threshold=0.5).best()
-    if (
-        match is None
-        or _looks_wide(str(match)[:64].encode())
-        or (match.encoding == "cp1252" and _GARBLED.search(str(match)))
-    ):
-        raise RefusedFile(
-            f"{name} line {line}: this is not UTF-8 text, and its encoding cannot be told. "
-            "Pass --encoding (such as gbk, shift_jis or cp1251), or save it as UTF-8 CSV."
-        )
-    return match.encoding
+        return lambda: iter(whole)
+    return lambda: _plain_lines(_file_pieces(path), codec)
 
 
 def _plain_lines(pieces: Pieces, codec: str) -> Pieces:
-    decoder = codecs.getincrementaldecoder(codec)("replace")
+    decoder = codecs.getincrementaldecoder(codec)("plantroom")
     after_return = False
     for piece, share in pieces:
         if codec != "utf-8" or not piece.isascii() or decoder.getstate()[0]:

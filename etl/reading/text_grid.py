@@ -14,7 +14,7 @@ from plantroom.etl.reading.dialects import CELL_BREAK, Dialect, sniff
 from plantroom.etl.reading.grid import SAMPLE_ROWS, Body, Chunk, Mark, Row
 from plantroom.etl.reading.limits import HEAD_LINES, MIB
 from plantroom.etl.reading.records import Block, BlockReader
-from plantroom.etl.reading.streams import Pieces
+from plantroom.etl.reading.streams import ENCODING_REMEDY, UNREADABLE, Pieces
 from plantroom.schema.errors import RefusedFile
 
 _HEAD_BYTES = 4 * MIB
@@ -41,7 +41,7 @@ class TextGrid:
         self.name = name
         self._pieces = pieces
         block = next(BlockReader(name, pieces()).blocks(HEAD_LINES, _HEAD_BYTES), None)
-        if block and _NOT_A_TABLE.match(block.data):
+        if block and not dialect and _NOT_A_TABLE.match(block.data):
             raise RefusedFile(
                 f"{name}: this is HTML, XML, JSON or PDF, not a table. Save it as CSV or xlsx."
             )
@@ -233,5 +233,7 @@ class _Parser:
                     f"the row is cut short: it has {len(cells)} of {body.needed} cells. "
                     "Complete it and load the file again."
                 )
+        unreadable = f"the row has bytes that are not text in this encoding. {ENCODING_REMEDY}"
+        faults |= dict.fromkeys(block.holding(UNREADABLE), unreadable)
         unclosed = "a quote is never closed. Close or remove it and load the file again."
         return faults | dict.fromkeys(block.unclosed, unclosed)

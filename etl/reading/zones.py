@@ -1,25 +1,14 @@
 """Turn clock time into UTC."""
 
 from datetime import datetime, timedelta
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+from zoneinfo import ZoneInfo
 
 import numpy as np
 from numpy.typing import NDArray
 
 from plantroom.etl.reading.dates import DAY
-from plantroom.schema.errors import UsageError
 
 _MICROSECOND = timedelta(microseconds=1)
-
-
-def find_zone(name: str) -> ZoneInfo:
-    """Return the time zone of this name."""
-    try:
-        return ZoneInfo(name)
-    except (ZoneInfoNotFoundError, ValueError, OSError):
-        raise UsageError(
-            f"--timezone {name} is not known. Use a name such as America/Chicago or UTC."
-        ) from None
 
 
 class ZoneConverter:

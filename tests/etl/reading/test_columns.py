@@ -100,6 +100,11 @@ def test_labels_that_differ_only_in_case_are_pointed_out(read):
     assert "'POOR' and 'poor'" in got.notices
 
 
+def test_a_no_break_space_makes_no_second_class(read):
+    got = read("size,fault\n1.5,deep crack\n2.5,deep\xa0crack\n", "table")
+    assert column(got, 1) == ["deep crack"] * 2
+
+
 def test_a_table_of_words_alone_has_its_first_row_as_header(read):
     got = read("sky,wind\nsunny,weak\nrain,strong\n", "table")
     assert (got.headers, got.rows) == (["sky", "wind"], [["sunny", "weak"], ["rain", "strong"]])

@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from plantroom.schema.errors import RefusedFile, UsageError
+from plantroom.schema.errors import RefusedFile
 from tests.etl.reading.loaded import load
 
 seeded = settings(derandomize=True, deadline=None, max_examples=150, database=None)
@@ -165,7 +165,7 @@ def test_line_ends_and_letters_may_straddle_the_reads_of_a_large_file(read):
         ("<html><table><tr><td>1,2", "not a table"),
         (gzip.compress(LOG.encode())[:-12], "cut short"),
         (b"PK\x03\x04 and no more", "damaged"),
-        (bytes(range(256)) * 4, "--encoding"),
+        (bytes(range(256)) * 4, "(no rows|no column|not text)"),
     ],
 )
 def test_a_file_that_cannot_be_trusted_is_refused_with_the_cause(read, text, cause):
@@ -178,9 +178,10 @@ def test_a_missing_file_is_refused(tmp_path):
         load(tmp_path / "gone.csv")
 
 
-@pytest.mark.parametrize("name", ["Außentemperatur (°C)", "Débit (m³/h)", "Presión máx"])
-def test_western_headers_need_no_option(read, name):
-    assert read(LOG.replace("Flow", name).encode("cp1252")).headers == ["Power", name]
+@pytest.mark.parametrize("name", ["Außentemperatur (°C)", "Débit", "Leitfähigkeit µS", "Größe"])
+@pytest.mark.parametrize("encoding", ["cp1250", "cp1252", "cp1254", "cp1257"])
+def test_characters_on_which_code_pages_agree_need_no_option(read, name, encoding):
+    assert read(LOG.replace("Flow", name).encode(encoding)).headers == ["Power", name]
 
 
 @pytest.mark.parametrize(
@@ -197,6 +198,11 @@ def test_western_headers_need_no_option(read, name):
         ("Ток", "cp1251"),
         ("Soğutma", "cp1254"),
         ("Przepływ", "cp1250"),
+        ("Průtok", "cp1250"),
+        ("Hőmérséklet", "cp1250"),
+        ("Teplota zpátečky", "cp1250"),
+        ("Lumière", "cp1252"),
+        ("Kälte", "cp850"),
     ],
 )
 def test_other_code_pages_are_asked_for_and_never_garbled(read, name, encoding):
@@ -206,11 +212,22 @@ def test_other_code_pages_are_asked_for_and_never_garbled(read, name, encoding):
     assert read(content, encoding=encoding).headers == ["Power", name]
 
 
-def test_a_wrong_or_unknown_encoding_is_named(read):
-    with pytest.raises(RefusedFile, match="line 1: this is not utf-8"):
-        read(LOG.replace("Flow", "°C").encode("cp1252"), encoding="utf-8")
-    with pytest.raises(UsageError, match="--encoding"):
-        read(LOG, encoding="klingon")
+@pytest.mark.parametrize("encoding", ["ascii", "utf-16"])
+def test_a_wrong_encoding_is_named(read, encoding):
+    with pytest.raises(RefusedFile, match="--encoding"):
+        read(LOG.replace("Flow", "°C").encode("cp1252"), encoding=encoding)
+
+
+def test_bytes_that_are_not_text_cost_only_their_row(read):
+    text = "Zpráva\n\nTime,Power,Mode\n2024-03-13 00:00,1.5,léto\n2024-03-13 01:00,2.5,běh\n"
+    got = read(text.encode("cp1250"))
+    assert got.rows == [[1.5, "léto"]]
+    assert [(each.line, "--encoding" in each.reason) for each in got.rejects] == [(5, True)]
+
+
+def test_a_replacement_character_that_the_export_wrote_is_text(read):
+    got = read("T (\ufffdC),site\n1.5,caf\ufffd\n", "table")
+    assert (got.headers, got.rows) == (["T (\ufffdC)", "site"], [[1.5, "caf\ufffd"]])
 
 
 def test_reading_text_imports_no_heavy_library(tmp_path):
@@ -224,7 +241,7 @@ def test_reading_text_imports_no_heavy_library(tmp_path):
         "for name in sys.argv[1:]:\n"
         "    for kind in 'chiller', 'table', 'gearbox':\n"
         "        list(open_source(pathlib.Path(name), ReadOptions(kind)).batches())\n"
-        "print({'pandas', 'numba', 'openpyxl', 'charset_normalizer'} & set(sys.modules))"
+        "print({'pandas', 'numba', 'openpyxl'} & set(sys.modules))"
     )
     command = [sys.executable, "-c", script, clean, untidy]
     assert subprocess.check_output(command, text=True).strip() == "set()"

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from plantroom.schema.errors import RefusedFile, UsageError
+from plantroom.schema.errors import RefusedFile
 
 seeded = settings(derandomize=True, deadline=None, max_examples=200, database=None)
 
@@ -187,8 +187,3 @@ def test_clock_time_among_offsets_needs_a_zone(read):
     text = log_of(["2024-03-13 01:00Z", "2024-03-13 02:00Z", "2024-03-13 12:00"])
     assert [reject.line for reject in read(text).rejects] == [4]
     assert [time.hour for time in read(text, timezone="Asia/Tokyo").times] == [1, 2, 3]
-
-
-def test_an_unknown_zone_is_a_usage_error(read):
-    with pytest.raises(UsageError, match="--timezone Mars/Base"):
-        read(log_of(["2024-03-13"]), timezone="Mars/Base")
