@@ -11,6 +11,7 @@ from typing import Any, BinaryIO
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from plantroom.admin import arrow_columns
 from plantroom.schema.errors import PlantroomError
 
 #: The rows of a sheet, less one for the header.
@@ -30,7 +31,7 @@ def write_csv(batches: Iterable[pa.Table], file: BinaryIO) -> None:
 
     file.write(b"\xef\xbb\xbf")
     for number, batch in enumerate(batches):
-        names = _defused(pa.array(batch.column_names)).to_pylist()
+        names = _defused(arrow_columns.texts(batch.column_names)).to_pylist()
         table = pa.table([_csv_column(column) for column in batch.columns], names)
         csv.write_csv(table, file, csv.WriteOptions(include_header=number == 0))
 
@@ -116,7 +117,9 @@ def _defused(texts: Any) -> Any:
 def _without_bytes(column: Any) -> Any:
     if column.type != pa.binary():
         return column
-    return pa.array([None if cell is None else cell.hex() for cell in column.to_pylist()])
+    return arrow_columns.texts(
+        [None if cell is None else cell.hex() for cell in column.to_pylist()]
+    )
 
 
 def _common_field(fields: Sequence[pa.Field]) -> pa.Field:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import Any
 
 import sqlalchemy as sa
@@ -56,6 +57,11 @@ def find_view(db: Database, name: str) -> str:
     if found := [each for each in known if each.lower() == name.lower()]:
         return name if name in found else found[0]
     raise _no_such_view(name, known)
+
+
+def plain_number(value: Decimal) -> int | float:
+    """MySQL sums whole numbers to a DECIMAL, where SQLite gives an integer."""
+    return float(value) if value.as_tuple().exponent else int(value)
 
 
 def _relations(db: Database) -> list[str]:

@@ -1,7 +1,6 @@
 """A view's rows as a stream of Arrow tables."""
 
 from collections.abc import Generator, Iterator, Sequence
-from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -9,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import sqlalchemy as sa
 
+from plantroom.admin.arrow_columns import TIME, from_driver, numbers, texts
 from plantroom.admin.queries import run_query
 from plantroom.schema.catalog import Dataset, count_rows, list_datasets, read_terms
 from plantroom.schema.database import Database
@@ -19,7 +19,6 @@ from plantroom.schema.tables.base import Moment
 from plantroom.schema.tables.catalog import recording
 from plantroom.schema.views.datasets import view_names
 
-_TIME = pa.timestamp("us")
 _TIME_TEXT = r"^\d{4}-\d\d-\d\d \d\d:\d\d:\d\d(\.\d{1,6})?$"
 _DATE_TEXT = r"^\d{4}-\d\d-\d\d$"
 
@@ -56,55 +55,43 @@ def has_more_rows(db: Database, view: str, limit: int) -> bool:
 def _dataset_batches(conn: sa.Connection, dataset: Dataset) -> Iterator[pa.Table]:
     """The bulk path gives the same rows as the view, in order and several times faster."""
     terms = read_terms(conn, dataset)
-    codes, texts = pa.array(list(terms), pa.float64()), pa.array(list(terms.values()), pa.string())
+    codes, words = numbers(np.array([*terms], float)), texts([*terms.values()])
     names = dict(conn.execute(sa.select(recording.c.id, recording.c.name)).all())
     for rows in iter_rows(conn, dataset):
         cells = {}
         for column, values in zip(rows.columns, rows.values.T, strict=True):
-            numbers = _numbers(values)
-            cells[column.name] = (
-                texts.take(pc.index_in(numbers, codes)) if column.is_text else numbers
-            )
+            found = numbers(values)
+            cells[column.name] = words.take(pc.index_in(found, codes)) if column.is_text else found
         yield pa.table(_with_keys(rows, cells, names))
 
 
 def _with_keys(rows: Rows, cells: dict[str, Any], names: dict[int, str]) -> dict[str, Any]:
     if rows.dataset.kind == "chiller":
-        return {"ts": pa.array(rows.at, _TIME), **cells}
-    places = np.repeat(np.arange(len(rows.spans)), rows.counts)
+        return {"ts": numbers(rows.at, TIME), **cells}
+    places = numbers(np.repeat(np.arange(len(rows.spans)), rows.counts))
 
     def spread(per_span: list[str | None]) -> pa.Array:
-        return pa.array(per_span, pa.string()).take(places)
+        return texts(per_span).take(places)
 
     if rows.dataset.is_vibration:
         return {
             "recording": spread([names[span.recording_id] for span in rows.spans]),
-            "seq": rows.at,
+            "seq": numbers(rows.at),
             **cells,
-            "load_pct": _numbers(rows.load_pct),
+            "load_pct": numbers(rows.load_pct),
             "label": spread([span.label for span in rows.spans]),
         }
     if len(rows.dataset.targets) > 1:
         cells = {**cells, "label": spread([span.stratum or None for span in rows.spans])}
-    return {"seq": rows.at, **cells}
-
-
-def _numbers(values: Any) -> pa.Array:
-    return pa.array(values, pa.float64(), mask=np.isnan(values))
+    return {"seq": numbers(rows.at), **cells}
 
 
 def _column(cells: Sequence[Any], is_time: bool) -> pa.Array:
-    if isinstance(next((cell for cell in cells if cell is not None), None), Decimal):
-        # MySQL sums whole numbers to a DECIMAL.
-        cells = [c if c is None else float(c) if c.as_tuple().exponent else int(c) for c in cells]
-    try:
-        column = pa.array(cells)
-    except (pa.ArrowInvalid, pa.ArrowTypeError, OverflowError):
-        return pa.array([None if cell is None else str(cell) for cell in cells])
+    column = from_driver(cells)
     if not is_time or column.type != pa.string():
         return column
     # SQLite holds times as text.
-    for pattern, kind in ((_TIME_TEXT, _TIME), (_DATE_TEXT, pa.date32())):
+    for pattern, kind in ((_TIME_TEXT, TIME), (_DATE_TEXT, pa.date32())):
         if pc.all(pc.match_substring_regex(column, pattern)).as_py():
             try:
                 return column.cast(kind)

@@ -9,6 +9,7 @@ from typing import Any
 
 import click
 
+from plantroom.admin.queries import plain_number
 from plantroom.cli.output import printable
 
 Pages = Iterable[Sequence[Sequence[Any]]]
@@ -58,8 +59,8 @@ def _text(value: Any) -> str:
 
 
 def _plain(value: Any) -> Any:
-    if isinstance(value, Decimal):  # MySQL sums whole numbers to a DECIMAL.
-        return float(value) if value.as_tuple().exponent else int(value)
+    if isinstance(value, Decimal):
+        return plain_number(value)
     return value.hex() if isinstance(value, bytes) else str(value)
 
 

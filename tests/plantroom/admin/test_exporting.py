@@ -1,13 +1,18 @@
 import csv
 import io
+import subprocess
+import sys
 from datetime import datetime
+from decimal import Decimal
 
 import openpyxl
 import pyarrow as pa
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from pyarrow import parquet
 
-from plantroom.admin import export_view, file_formats, queries
+from plantroom.admin import arrow_columns, export_view, file_formats, queries
 from plantroom.schema.errors import PlantroomError
 from tests.plantroom.admin.plant import AWKWARD, change, command, query
 
@@ -132,3 +137,42 @@ def test_a_wrong_request_is_explained(view, out, code, said, tmp_path):
     result = command("export", view, "--out", tmp_path / out)
     assert result.exit_code == code
     assert said in result.stderr
+
+
+EXPORTS = """
+import sys
+from plantroom.admin import export_view
+from plantroom.schema import connect
+with connect(sys.argv[1]) as db:
+    for view in "chiller", "gearbox", "chiller_test", "load_history":
+        for ending in "csv", "parquet":
+            export_view(db, view, f"{view}.{ending}")
+print("pandas" in sys.modules)
+"""
+
+
+def test_an_export_does_not_import_pandas(plant_url, tmp_path):
+    words = [sys.executable, "-c", EXPORTS, plant_url]
+    assert subprocess.check_output(words, cwd=tmp_path, text=True) == "False\n"
+
+
+CELLS = [
+    st.integers(-(2**63), 2**63 - 1),
+    st.floats(allow_nan=False),
+    *(st.text(), st.binary(), st.dates(), st.datetimes()),
+]
+
+
+@given(st.one_of([st.lists(st.none() | cell, max_size=20) for cell in CELLS]))
+def test_a_drivers_values_become_the_column_that_arrow_would_make(cells):
+    assert arrow_columns.from_driver(cells).equals(pa.array(cells))
+
+
+def test_decimals_become_numbers_and_what_no_type_holds_becomes_text():
+    for cells, expected in [
+        ([Decimal(0), None, Decimal(7)], [0, None, 7]),
+        ([Decimal("0.50")], [0.5]),
+        ([2**64 - 1, None], ["18446744073709551615", None]),
+        ([1, "a"], ["1", "a"]),
+    ]:
+        assert arrow_columns.from_driver(cells).equals(pa.array(expected))
