@@ -56,6 +56,17 @@ def extend_dataset(db: Database, name: str, columns: Sequence[Column]) -> Datase
         return _rebuilt(conn, name)
 
 
+def make_text_if_blank(db: Database, dataset: Dataset, columns: Sequence[Column]) -> Dataset:
+    """Turn those of some number columns that no row has a value in into text columns."""
+    with db.read() as conn:
+        blank = [column for column in columns if _is_blank(conn, dataset, column)]
+    if not blank:
+        return dataset
+    with db.ddl() as conn:
+        _change(conn, dataset, blank, "is_text", True)
+        return _rebuilt(conn, dataset.name)
+
+
 def hide_unused_columns(db: Database, name: str) -> None:
     """Take the sensors that no load supplies any longer out of the views."""
     with db.ddl() as conn:
@@ -75,6 +86,12 @@ def save_settings(conn: Connection, dataset: Dataset, settings: Settings) -> Non
         conn.execute(row.update().where(row.c.id == dataset.id).values(settings=asdict(settings)))
 
 
+def _is_blank(conn: Connection, dataset: Dataset, column: Column) -> bool:
+    cell = sa.column(column.physical, sa.Double)
+    select = sa.select(cell).select_from(sa.table(dataset.table)).where(cell.is_not(None))
+    return conn.scalar(select.limit(1)) is None
+
+
 def _check_free(conn: Connection, names: list[str]) -> None:
     inspector = sa.inspect(conn)
     present = {name.lower() for name in inspector.get_table_names() + inspector.get_view_names()}
@@ -88,6 +105,10 @@ def _add_columns(conn: Connection, dataset: Dataset, wanted: Sequence[Column]) -
     rows = conn.execute(sa.select(table).where(table.c.dataset_id == dataset.id))
     known = [Column(*row[1:6]) for row in rows]
     matches = match_headers([column.header for column in wanted], known)
+    for column, match in zip(wanted, matches, strict=True):
+        # No load supplies a hidden column, so the type that it once had does not bind.
+        if match and match.is_text != column.is_text and match not in dataset.columns:
+            _change(conn, dataset, [match], "is_text", column.is_text)
     new = [column for column, match in zip(wanted, matches, strict=True) if match is None]
     if len(known) + len(new) > (most := MAX_COLUMNS[dataset.kind]):
         raise RefusedFile(f"a {dataset.kind} dataset holds at most {most} columns. Split the file.")
@@ -105,13 +126,18 @@ def _add_columns(conn: Connection, dataset: Dataset, wanted: Sequence[Column]) -
 
 
 def _show(conn: Connection, dataset: Dataset, columns: Sequence[Column], shown: bool) -> None:
-    table = catalog.dataset_column
     for member, its in _with_windows(conn, dataset, columns):
-        chosen = table.c.dataset_id == member.id, table.c.position.in_([c.position for c in its])
-        change = table.update().where(*chosen, table.c.shown != shown).values(shown=shown)
-        if conn.execute(change).rowcount:
-            row = catalog.dataset
-            conn.execute(row.update().where(row.c.id == member.id).values(built=None))
+        _change(conn, member, its, "shown", shown)
+
+
+def _change(
+    conn: Connection, dataset: Dataset, columns: Sequence[Column], flag: str, value: bool
+) -> None:
+    """Set a flag of some columns, and mark the views as outdated if that changed any."""
+    table, row = catalog.dataset_column, catalog.dataset
+    chosen = table.c.dataset_id == dataset.id, table.c.position.in_([c.position for c in columns])
+    if conn.execute(table.update().where(*chosen, table.c[flag] != value), {flag: value}).rowcount:
+        conn.execute(row.update().where(row.c.id == dataset.id).values(built=None))
 
 
 def _with_windows(

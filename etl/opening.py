@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from plantroom.etl.columns import match_headers
-from plantroom.etl.datasets import create_dataset, extend_dataset, save_settings
+from plantroom.etl.datasets import create_dataset, extend_dataset, make_text_if_blank, save_settings
 from plantroom.etl.logs.timeline import shares_instants
 from plantroom.etl.options import FileOptions
 from plantroom.etl.reading.batch import Batch, ReadOptions, Source
@@ -74,15 +74,59 @@ def open_file(
             dataset = create_dataset(db, request.dataset or "", request.kind, settings, columns)
             check_request(request, dataset)
         headers = _headers(db, source, dataset)
-        found = match_headers(headers, dataset.columns)
-        if not any(found):
+        if not any(match_headers(headers, dataset.columns)):
             _check_belongs(db, dataset, first)
-        if None in found or not is_built(dataset):
-            dataset = extend_dataset(db, dataset.name, _columns(source, headers))
-            found = match_headers(headers, dataset.columns)
+        file = _placed(db, OpenFile(path, source, dataset, (), batches), headers)
     except RefusedFile as error:
         raise type(error)(f"{path.name}: {error}") from None
-    return OpenFile(path, source, dataset, tuple(filter(None, found)), batches)
+    return _with_types_settled(db, file, reading) if _misfits(file) else file
+
+
+def _placed(db: Database, file: OpenFile, headers: Sequence[str]) -> OpenFile:
+    """Find each header's column, adding those that the dataset lacks."""
+    dataset = file.dataset
+    found = match_headers(headers, dataset.columns)
+    if None in found or not is_built(dataset):
+        dataset = extend_dataset(db, dataset.name, _columns(file.source, headers))
+        found = match_headers(headers, dataset.columns)
+    return replace(file, dataset=dataset, columns=tuple(filter(None, found)))
+
+
+def _misfits(file: OpenFile) -> list[Column]:
+    """Return the columns that hold text in the dataset and numbers in the file, or the reverse."""
+    text = file.source.text_columns
+    return [column for i, column in enumerate(file.columns) if column.is_text != (i in text)]
+
+
+def _with_types_settled(db: Database, file: OpenFile, reading: ReadOptions) -> OpenFile:
+    """Find a place for text whose column holds numbers, and read text columns as text."""
+    worded = [c for c in _misfits(file) if not c.is_text and c.role == "sensor"]
+    file = replace(file, dataset=make_text_if_blank(db, file.dataset, worded))
+    file = _placed(db, file, [column.header for column in file.columns])
+    if not _misfits(file):
+        return file
+    pairs = list(zip(file.source.headers, file.columns, strict=True))
+    text = frozenset(header for header, column in pairs if column.is_text)
+    numbers = frozenset(file.source.headers) - text
+    source = open_source(file.path, replace(reading, text_headers=text, number_headers=numbers))
+    return _with_text_aside(db, replace(file, source=source, batches=source.batches()))
+
+
+def _with_text_aside(db: Database, file: OpenFile) -> OpenFile:
+    """Give text a column of its own where earlier files put numbers, so that neither is lost."""
+    aside = {column.header: f"{column.header} (text)" for column in _misfits(file)}
+    file = _placed(db, file, [aside.get(c.header, c.header) for c in file.columns])
+    for column in _misfits(file):
+        raise RefusedFile(
+            f"{file.path.name}: it has text for {column.header!r}, which holds numbers. "
+            "Give the column another header."
+        )
+    file.source.notices.extend(
+        f"{file.path.name}: {old!r} holds text here and numbers in {file.dataset.name}, "
+        f"so the text is stored as {new!r}."
+        for old, new in aside.items()
+    )
+    return file
 
 
 def _read_options(
@@ -101,8 +145,7 @@ def _read_options(
         decimal=options.decimal,
         sheet=options.sheet,
         names=tuple(names) if names else None,
-        text_keys=frozenset(column_key(c.header) for c in columns if c.is_text),
-        number_keys=frozenset(column_key(c.header) for c in columns if not c.is_text),
+        text_headers=frozenset(column.header for column in columns if column.is_text),
     )
 
 
@@ -155,7 +198,7 @@ def _with_class_column(
 
     As numbers, the labels ``yes`` and ``no`` would become 1 and 0.
     """
-    as_text = replace(reading, text_keys=frozenset([column_key(source.headers[place])]))
+    as_text = replace(reading, text_headers=frozenset([source.headers[place]]))
     if place not in source.text_columns:
         values = _peek(path, source)[0].values[:, place]
         values, counts = np.unique(values[~np.isnan(values)], return_counts=True)

@@ -25,9 +25,10 @@ class ReadOptions:
     sheet: str | None = None
     #: Headers for a file that has none.
     names: tuple[str, ...] | None = None
-    #: Column keys whose type the dataset has already fixed.
-    text_keys: frozenset[str] = frozenset()
-    number_keys: frozenset[str] = frozenset()
+    #: Columns to read as text, whatever they hold.
+    text_headers: frozenset[str] = frozenset()
+    #: Columns that are stored as numbers, and so are text only if they hold nothing else.
+    number_headers: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True)

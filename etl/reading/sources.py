@@ -58,7 +58,7 @@ class _FileSource:
         self.notices: list[str] = []
         grids = open_grids(path, options, self.notices)
         self._line_count = sum(count for _, count in grids)
-        self._parts = self._find_parts(grids)
+        self._parts = self._with_blanks_as_text(self._find_parts(grids))
         tables = [part.table for part in self._parts]
         self.headers, self._places = _unite_headers(tables)
         self._check_sheets_agree(tables)
@@ -97,6 +97,19 @@ class _FileSource:
         ]
         self.notices += [f"{name}: skipped, since it holds no data to load." for name in skipped]
         return kept
+
+    def _with_blanks_as_text(self, parts: list[_Part]) -> list[_Part]:
+        """Let a column that is blank on one sheet hold the text that another has in it."""
+        tables = [part.table for part in parts]
+        keys = {column_key(t.layout.names[each]) for t in tables for each in t.columns.texts}
+        result = []
+        for part, table in zip(parts, tables, strict=True):
+            blank = (table.layout.names[e] for e in table.columns.valueless - table.columns.texts)
+            if names := {name for name in blank if column_key(name) in keys}:
+                options = replace(self._options, text_headers=self._options.text_headers | names)
+                table = find_table(table.grid, options)
+            result.append(replace(part, table=table))
+        return result
 
     def _check_sheets_agree(self, tables: Sequence[Table]) -> None:
         if len(tables) == 1:

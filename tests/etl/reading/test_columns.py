@@ -85,13 +85,27 @@ def test_a_column_that_starts_empty_may_hold_labels(read):
 def test_a_class_column_keeps_its_labels_verbatim(read):
     labels = ["None", "NA", "off", "01", "1.50", "?", ""]
     text = "size,class\n" + "".join(f"1.5,{label}\n" for label in labels)
-    got = read(text, "table", text_keys=frozenset({"class"}))
+    got = read(text, "table", text_headers=frozenset({"class"}))
     assert column(got, 1) == [*labels[:5], None, None]
 
 
-def test_a_column_that_the_dataset_holds_as_numbers_stays_so(read):
-    got = read("size,mass\n1.5,heavy\n2.5,light\n", "table", number_keys=frozenset({"mass"}))
-    assert (got.source.text_columns, column(got, 1)) == (frozenset(), [None, None])
+def test_a_column_that_the_dataset_holds_as_numbers_keeps_even_a_few(read):
+    text = "size,mass\n2.5,7\n" + "1.5,heavy\n" * 50
+    assert column(read(text, "table"), 1)[:2] == ["7", "heavy"]
+    assert column(read(text, "table", number_headers=frozenset({"mass"})), 1)[:2] == [7, None]
+
+
+@pytest.mark.parametrize(
+    ("cells", "last"),
+    [
+        ([""] * 2000 + ["Ice"], "Ice"),
+        (["Off"] * 2000 + ["Ice"], "Ice"),
+        (["On", "Off", "Hand", "On"], 1),
+    ],
+)
+def test_a_logs_mode_is_text_however_late_it_shows_and_a_switch_is_a_number(read, cells, last):
+    got = read("Time,Power,Mode\n" + "".join(f"2024-03-13,1.5,{cell}\n" for cell in cells))
+    assert column(got, 1)[-1] == last
 
 
 def test_labels_that_differ_only_in_case_are_pointed_out(read):

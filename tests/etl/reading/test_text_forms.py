@@ -92,7 +92,7 @@ def test_quoted_cells_keep_their_rows_and_lines(read, labels, batch_size):
     for number, label in enumerate(labels):
         starts.append(out.getvalue().count("\n") + 1)
         writer.writerow([number, 0.5, label])
-    got = read(out.getvalue(), "table", batch_size=batch_size, text_keys=frozenset({"label"}))
+    got = read(out.getvalue(), "table", batch_size=batch_size, text_headers=frozenset({"label"}))
     assert got.rows == [[n, 0.5, label.replace("\n", " ")] for n, label in enumerate(labels)]
     assert got.lines == starts
     assert got.line_count == out.getvalue().count("\n")
