@@ -34,11 +34,11 @@ class Work:
     #: The row counts that a reader may see: those after each whole file.
     whole_counts: set
 
-    def start(self, url, **options):
+    def start(self, url, *options):
         command = [sys.executable, "-m", "plantroom", "load", self.kind, *self.arguments]
-        command += ["--batch-size", str(BATCH), "--db", url]
+        command += ["--batch-size", str(BATCH), "--db", url, *options]
         quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "text": True}
-        return subprocess.Popen(command, **quiet, **options)
+        return subprocess.Popen(command, **quiet)
 
     def contents(self, url):
         with connect(url) as db:
@@ -78,7 +78,7 @@ def clean_contents(work, folder):
 def finish(process, codes=(0,)):
     _, errors = process.communicate(timeout=PATIENCE)
     assert process.returncode in codes and "Traceback" not in errors, errors
-    return process.returncode
+    return errors
 
 
 class Reader(threading.Thread):

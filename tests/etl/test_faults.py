@@ -1,9 +1,12 @@
 import random
+import shutil
 
 import pytest
 
+from plantroom.schema import connect
 from tests.etl import faults
 from tests.etl.faults import Scene, survive
+from tests.etl.files import query
 
 
 @pytest.fixture(scope="module", params=[faults.gearbox_work, faults.chiller_work])
@@ -33,8 +36,19 @@ def test_load_resumes_after_a_full_disk(job, tmp_path):
     with faults.small_disk(tmp_path / "disk", 32) as disk:
         if disk is None:
             pytest.skip("Filling a disk needs the right to mount one.")
-        scene = Scene(job[0], f"sqlite:///{disk / 'plant.db'}", disk=disk)
-        assert survive(scene, faults.fill_disk, random.Random(1), job[1])
+        work, url = job[0], f"sqlite:///{disk / 'plant.db'}"
+        connect(url).close()
+        # The room runs out some batches into the first file, however quick the machine is.
+        ballast = disk / "ballast"
+        ballast.write_bytes(bytes(shutil.disk_usage(disk).free - 1_200_000))
+        assert "Free some disk space" in faults.finish(work.start(url, "--jobs", "1"), (1,))
+        ballast.unlink()
+        with connect(url) as db:
+            [(key, status, batches)] = query(db, "SELECT id, status, batches FROM file_load")
+            assert status == "loading" and batches > 0
+            faults.finish(work.start(url))
+            assert query(db, f"SELECT status FROM file_load WHERE id = {key}") == [("loaded",)]
+        assert work.contents(url) == job[1]
 
 
 def test_no_row_is_lost_when_a_galera_node_dies_under_two_loaders(job, galera):
