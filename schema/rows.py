@@ -12,14 +12,14 @@ from sqlalchemy import Connection
 
 from plantroom.schema.catalog import Column, Dataset, get_dataset, read_terms
 from plantroom.schema.database import Database
-from plantroom.schema.engines import dialect_of, run_sql
+from plantroom.schema.engines import run_sql
 from plantroom.schema.parameter import Parameter, read_parameter
 from plantroom.schema.stored_rows import Floats, Integers, expand, fetch
-from plantroom.schema.tables.catalog import recording, span
+from plantroom.schema.tables.catalog import BLOCK, recording, span
 from plantroom.schema.tables.loads import load
 from plantroom.schema.views.datasets import picks_view
-from plantroom.schema.views.packing import row_id, rows_between
-from plantroom.schema.views.splits import Side, is_picked
+from plantroom.schema.views.sampling import miss, miss_of_test
+from plantroom.schema.views.splits import Side
 
 
 @dataclass(frozen=True)
@@ -178,23 +178,28 @@ def _sides(
 def _side(
     conn: Connection, dataset: Dataset, spans: Sequence[sa.Row[Any]], side: Side
 ) -> list[Integers]:
-    """Ask the split view's inner view for its ids, and sort them into their spans."""
-    d, view = dialect_of(conn), picks_view(dataset, side)
-    ranges = run_sql(conn, f"SELECT lo, hi - lo + 1, whole FROM {view} WHERE lo <= hi").all()
-    if all(whole for _, _, whole in ranges):
-        ranges = sorted(ranges)
-        ids = expand([each[0] for each in ranges], [each[1] for each in ranges])
-    else:
-        ranged = rows_between(d, dataset, "r.lo", "r.hi")
-        rows = f"{view} r {ranged} AND {is_picked(d, dataset, side)}"
-        select = f"SELECT GROUP_CONCAT({row_id(dataset)}) FROM {rows} GROUP BY r.first_id"
-        texts = run_sql(conn, select).scalars()
-        ids = np.concatenate(
-            [np.empty(0, np.int64), *(np.fromstring(t, np.int64, sep=",") for t in texts)]
-        )
-        ids.sort()
+    """Ask the split view's inner view for its ranges, and sort their ids into their spans."""
+    view = picks_view(dataset, side)
+    select = f"SELECT lo, hi - lo + 1, base, whole, n, s, t, seed, shuffled FROM {view}"
+    rows = run_sql(conn, f"{select} WHERE lo <= hi").all()
+    ranges = np.array(sorted(map(tuple, rows)), np.int64).reshape(-1, 9)
+    cuts = np.flatnonzero(np.diff(np.cumsum(ranges[:, 1]) // BLOCK)) + 1
+    ids = np.concatenate([_picked(some, side) for some in np.split(ranges, cuts)])
     edges = np.searchsorted(ids, [(each.first_id, each.first_id + each.n_rows) for each in spans])
     return [ids[start:stop] for start, stop in edges]
+
+
+def _picked(ranges: Integers, side: Side) -> Integers:
+    """List the ids that some ranges serve. The database would take ten times as long."""
+    ids = expand(ranges[:, 0], ranges[:, 1])
+    if ranges[:, 3].all():
+        return ids
+    n, s, t, seed, shuffled = ranges[0, 4:].tolist()
+    p = ids - np.repeat(ranges[:, 2], ranges[:, 1])
+    picked = miss(p, s, n, seed) == 0 if s < n else np.ones(len(p), np.bool_)
+    if shuffled:
+        picked &= (t > 0 and miss_of_test(p, t, s, n, seed) == 0) == (side == "test")
+    return ids[picked]
 
 
 def rows_by_id(

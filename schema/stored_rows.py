@@ -16,7 +16,7 @@ Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
 
 EPOCH = datetime(1970, 1, 1)
-#: Values in one query, which keeps its answer well inside MariaDB's 16 MB packet.
+#: Values in one query, which bounds the memory that its answer takes.
 VALUES_PER_FETCH = 400_000
 IDS_PER_LIST = 5_000
 #: Runs shorter than this cost more as queries of their own than as a list of ids.

@@ -12,16 +12,16 @@ from plantroom.schema.engines.dialect import Dialect, run_sql
 from plantroom.schema.errors import PlantroomError
 
 if TYPE_CHECKING:
+    from plantroom.schema.engines.binary_rows import Cells
     from plantroom.schema.engines.dialect import Floats, Integers
 
 VALUES_PER_INSERT = 8000
 DDL_WAIT_SECONDS = 600
-# GROUP_CONCAT skips NULL, so a number stands in. It must be a double: given text, IFNULL cuts
-# values off at 22 characters, which turns 2.3e-27 into 2.3e-2.
-NULL_MARK = -1.7302519468e308
-# Deadlocks and Galera's conflicts; lost connections; a table changed under a snapshot; and
-# objects that another Galera node made first, since GET_LOCK holds on one node only.
-TRANSIENT = {1205, 1213, 1180, 1020, 1047, 1053, 1927, 2006, 2013, 1412, 1050, 1060, 1061, 1062}
+# Deadlocks and Galera's conflicts; lost connections; a table changed under a snapshot or a
+# prepared statement; and objects that another Galera node made first, since GET_LOCK holds on
+# one node only.
+TRANSIENT = {1205, 1213, 1180, 1020, 1047, 1053, 1927, 2006, 2013, 1412, 1615}
+TRANSIENT |= {1050, 1060, 1061, 1062}
 GRANTS = "Ask for the grants that docs/mysql.md lists."
 SPACE = "Free some space on the server's disk and run the command again."
 REMEDIES = {
@@ -30,6 +30,7 @@ REMEDIES = {
     **dict.fromkeys([2006, 2013], "Run the command again; a load resumes where it stopped."),
     1045: "Check the user name and password in the address.",
     1049: "Check the name, or create the database with CREATE DATABASE.",
+    1461: "Raise max_prepared_stmt_count on the server.",
     2003: "Check the host and port, and that the server is running.",
     3948: "Set local_infile=ON on the server, or take ?local_infile=1 off the address.",
     4166: "Set local_infile=ON on the server, or take ?local_infile=1 off the address.",
@@ -73,6 +74,7 @@ class MySQL(Dialect):
             pool_reset_on_return=None,
         )
         event.listen(engine, "connect", _configure)
+        event.listen(engine, "do_execute_no_params", _select_in_binary)
         return engine
 
     def is_transient(self, error: BaseException) -> bool:
@@ -124,29 +126,26 @@ class MySQL(Dialect):
     def fetch_rows(
         self, conn: Connection, table: str, columns: Sequence[str], where: str, timed: bool
     ) -> tuple[Floats, Integers | None]:
-        import numpy as np
+        cells = [*["TIMESTAMPDIFF(MICROSECOND, '1970-01-01', ts)"] * timed, *columns]
+        sql = f"SELECT {', '.join(cells)} FROM {table} WHERE {where} ORDER BY id"
+        found: list[Cells] = []
+        conn.exec_driver_sql(sql, execution_options={"no_parameters": True, "cells": found})
+        return found[0].floats(timed), found[0].bits[:, 0] if timed else None
 
-        from plantroom.schema.engines.number_text import parse_numbers
 
-        # One text per column, parsed by Arrow, spares the driver's Python work on every cell.
-        cells = ["id", *["TIMESTAMPDIFF(MICROSECOND, '1970-01-01', ts)"] * timed]
-        cells += [f"IFNULL({column}, {NULL_MARK!r})" for column in columns]
-        texts = ", ".join(f"CAST(GROUP_CONCAT({cell}) AS BINARY)" for cell in cells)
-        count, *found = run_sql(conn, f"SELECT COUNT(*), {texts} FROM {table} WHERE {where}").one()
-        arrays = [parse_numbers(text, whole=i <= timed) for i, text in enumerate(found)]
-        if any(len(array) != count for array in arrays):
-            raise PlantroomError("The server cut a result short. Raise its max_allowed_packet.")
-        order = np.argsort(arrays[0], kind="stable")
-        values = np.column_stack([np.empty((count, 0)), *arrays[1 + timed :]])
-        values[values == NULL_MARK] = np.nan
-        return values[order], arrays[1][order] if timed else None
+def _select_in_binary(cursor: Any, sql: str, context: Any) -> bool:
+    """Take over a marked statement here, where SQLAlchemy still handles the driver's errors."""
+    if (found := context.execution_options.get("cells")) is not None:
+        from plantroom.schema.engines.binary_rows import select
+
+        found.append(select(cursor.connection, sql))
+    return found is not None
 
 
 def _configure(connection: Any, _record: Any) -> None:
     with connection.cursor() as cursor:
         cursor.execute(
-            "SET group_concat_max_len = 16000000,"
-            " sql_mode = 'STRICT_ALL_TABLES,ONLY_FULL_GROUP_BY,NO_ENGINE_SUBSTITUTION'"
+            "SET sql_mode = 'STRICT_ALL_TABLES,ONLY_FULL_GROUP_BY,NO_ENGINE_SUBSTITUTION'"
         )
         if "MariaDB" in connection.get_server_info():
             cursor.execute("SHOW VARIABLES LIKE 'wsrep_on'")

@@ -1,9 +1,10 @@
-"""Numbers to text and back with Arrow, for engines that speak text. Both ways are exact.
+"""Rows of numbers as exact text, rendered by Arrow, for engines that take text.
 
 Arrays cross by their buffers, since Arrow's own conversions import pandas.
 """
 
 from collections.abc import Iterator
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,9 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 #: Values rendered at once, which bounds the memory that a wide batch needs.
-SLAB = 400_000
+SLAB = 100_000
+#: Up to these, whole numbers and powers of ten are exact in a double.
+MOST_DIGITS, MOST_PLACES = 2**53, 22
 
 
 def render_rows(
@@ -23,44 +26,59 @@ def render_rows(
     for start in range(0, len(values), step):
         slab = values[start : start + step]
         ids = np.arange(len(slab), dtype=np.int64) + (first_id + start)
-        cells = [_text(ids, pa.int64()), *(_text(column, pa.float64()) for column in slab.T)]
+        cells, exponent = _cells(slab.ravel())
+        row = _joined(cells, slab.shape[1], f"{exponent},")
+        parts = [_text(ids, pa.int64()), _scalar(","), row, _scalar(exponent)]
         if times is not None:
             stamps = _text(times[start : start + step], pa.timestamp("us"))
-            cells.append(
-                pc.binary_join_element_wise(_scalar(""), stamps, _scalar(""), _scalar("'"))
-            )
-        rows = pc.binary_join_element_wise(
-            *cells, _scalar(","), null_handling="replace", null_replacement="NULL"
-        )
-        edges = np.append(np.arange(0, len(slab), per), len(slab)).astype(np.int32)
-        groups = pa.ListArray.from_arrays(_array(edges, pa.int32()), rows)
-        yield from pc.binary_join(groups, _scalar("),(")).to_pylist()
+            parts += [_scalar(",'"), stamps, _scalar("'")]
+        rows = pc.binary_join_element_wise(*parts, _scalar(""))
+        for piece in _joined(rows, per, "),(").to_pylist():
+            yield piece.replace(f"NULL{exponent}", "NULL") if "N" in piece else piece
 
 
-def parse_numbers(text: bytes | None, whole: bool) -> NDArray[Any]:
-    """Parse numbers that commas separate."""
-    dtype = np.int64 if whole else np.float64
-    if not text:
-        return np.empty(0, dtype)
-    cells = pc.split_pattern(_string(text), ",").values
-    numbers = pc.cast(cells, pa.int64() if whole else pa.float64())
-    return np.frombuffer(numbers.buffers()[1], dtype, len(numbers))
+def _cells(values: NDArray[np.float64]) -> tuple[Any, str]:
+    """Return each value's text, and an exponent that must follow every one but NULL.
+
+    Sensors give a few decimals, and 1234e-2 is quicker than 12.34 both to write and to parse.
+    """
+    given = values == values
+    if scaled := _scaled(np.where(given, values, 0)):
+        cells, exponent = _text(scaled[0], pa.int64(), given), f"e-{scaled[1]}"
+    else:
+        cells, exponent = _text(values, pa.float64(), given), ""
+    return pc.coalesce(cells, _scalar("NULL")), exponent
 
 
-def _array(numbers: NDArray[Any], arrow_type: Any) -> Any:
-    numbers = np.ascontiguousarray(numbers)
-    valid = pa.py_buffer(np.packbits(numbers == numbers, bitorder="little"))
-    return pa.Array.from_buffers(arrow_type, len(numbers), [valid, pa.py_buffer(numbers)])
+def _scaled(values: NDArray[np.float64]) -> tuple[NDArray[np.int64], int] | None:
+    """Find whole numbers that give the values exactly when divided by one power of ten."""
+    largest, places, inexact = float(np.abs(values).max()), -1, values
+    while len(inexact):
+        spelt = (Decimal(repr(value)).as_tuple().exponent for value in inexact[:16].tolist())
+        places = max(places + 1, -int(min(spelt)))
+        if places > MOST_PLACES or largest * 10.0**places >= MOST_DIGITS:
+            return None
+        digits = np.rint(values * 10.0**places)
+        inexact = values[digits / 10.0**places != values]
+    return digits.astype(np.int64), places
 
 
-def _text(numbers: NDArray[Any], arrow_type: Any) -> Any:
-    return pc.cast(_array(numbers, arrow_type), pa.string())
+def _joined(texts: Any, per: int, separator: str) -> Any:
+    edges = np.append(np.arange(0, len(texts), per), len(texts)).astype(np.int32)
+    groups = pa.ListArray.from_arrays(_array(edges, pa.int32()), texts)
+    return pc.binary_join(groups, _scalar(separator))
 
 
-def _string(text: bytes) -> Any:
-    edges = pa.py_buffer(np.array([0, len(text)], np.int32))
-    return pa.Array.from_buffers(pa.string(), 1, [None, edges, pa.py_buffer(text)])
+def _array(numbers: NDArray[Any], arrow_type: Any, given: NDArray[np.bool_] | None = None) -> Any:
+    valid = None if given is None else pa.py_buffer(np.packbits(given, bitorder="little"))
+    data = pa.py_buffer(np.ascontiguousarray(numbers))
+    return pa.Array.from_buffers(arrow_type, len(numbers), [valid, data])
+
+
+def _text(numbers: NDArray[Any], arrow_type: Any, given: NDArray[np.bool_] | None = None) -> Any:
+    return pc.cast(_array(numbers, arrow_type, given), pa.string())
 
 
 def _scalar(text: str) -> Any:
-    return _string(text.encode())[0]
+    edges = pa.py_buffer(np.array([0, len(text)], np.int32))
+    return pa.Array.from_buffers(pa.string(), 1, [None, edges, pa.py_buffer(text.encode())])[0]

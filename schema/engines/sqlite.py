@@ -8,7 +8,6 @@ import threading
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 from functools import lru_cache
-from itertools import starmap
 from typing import TYPE_CHECKING, Any, cast
 
 from sqlalchemy import URL, Connection, Engine, create_engine, event
@@ -21,6 +20,8 @@ if TYPE_CHECKING:
 
 BUSY_SECONDS = 120
 VALUES_PER_INSERT = 2000
+#: Stock builds give a function at most 127 arguments.
+CELLS_PER_CALL = 100
 REMEDIES = {
     sqlite3.SQLITE_BUSY: "Another program holds the file. Close it, or try again later.",
     sqlite3.SQLITE_CANTOPEN: "Check that the folder exists and that you may write to it.",
@@ -119,22 +120,32 @@ class SQLite(Dialect):
 
         # Stored values are finite, so infinity can stand for NULL, which struct cannot pack.
         cells = [f"IFNULL({column}, 9e999)" for column in columns]
-        if timed:
-            cells.append("strftime('%s', substr(ts, 1, 19)) * 1000000 + substr(ts, 21)")
-        sql = f"SELECT {', '.join(cells)} FROM {table} WHERE {where} ORDER BY id"
-        pack = struct.Struct(f"{len(columns)}d{'q' if timed else ''}").pack
-        packed = bytearray().join(starmap(pack, cast(sqlite3.Cursor, run_sql(conn, sql).cursor)))
-        matrix = np.frombuffer(packed).reshape(-1, len(cells))
-        values = matrix[:, : len(columns)]
+        calls = [f"pack_key(id, {'CAST(ts AS BLOB)' if timed else 'zeroblob(0)'})"] + [
+            f"pack_doubles({', '.join(cells[start : start + CELLS_PER_CALL])})"
+            for start in range(0, len(cells), CELLS_PER_CALL)
+        ]
+        (collected := conn.info["collected"]).clear()
+        row = f"CAST({' || '.join(calls)} AS BLOB)"
+        run_sql(conn, f"SELECT COUNT(collect({row})) FROM {table} WHERE {where}").one()
+        layout = [("id", np.int64), ("ts", "S32"), ("values", np.float64, (len(cells),))]
+        rows = np.frombuffer(bytes(collected), layout)
+        order = np.argsort(rows["id"], kind="stable")
+        values = rows["values"][order]
         values[np.isinf(values)] = np.nan
-        return values, matrix.view(np.int64)[:, -1] if timed else None
+        return values, rows["ts"][order].astype("M8[us]").view(np.int64) if timed else None
 
 
-def _configure(connection: sqlite3.Connection, _record: Any) -> None:
+def _configure(connection: sqlite3.Connection, record: Any) -> None:
     # In WAL mode NORMAL can lose the last commits to a power cut, but never half of one:
     # a batch and its checkpoint go together, and the next run loads them again.
     for pragma in ("page_size=16384", "journal_mode=WAL", "synchronous=NORMAL", "foreign_keys=ON"):
         connection.execute(f"PRAGMA {pragma}")
+    # The driver hands a function its arguments in a third of the time that it takes over a row.
+    record.info["collected"] = collected = bytearray()
+    connection.create_function("collect", 1, collected.extend)
+    connection.create_function("pack_key", 2, struct.Struct("q32s").pack)
+    for count in range(1, CELLS_PER_CALL + 1):
+        connection.create_function("pack_doubles", count, struct.Struct(f"{count}d").pack)
 
 
 def _begin(conn: Connection) -> None:

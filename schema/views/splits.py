@@ -1,20 +1,51 @@
 """Which stored rows lie on each side of the split, as SQL that reads the parameter row.
 
-The arithmetic is in 64-bit integers, so that every engine serves the same rows. To pick s of
-n positions, the positions are cut into s equal strata and one is taken from each.
+The arithmetic is in 64-bit integers, so that every engine serves the same rows.
 """
 
+from __future__ import annotations
+
+from dataclasses import dataclass
 from typing import Literal
 
 from plantroom.schema.catalog import Dataset
 from plantroom.schema.engines import Dialect
 from plantroom.schema.views.packing import row_id
+from plantroom.schema.views.sampling import miss, miss_of_test, pick
 
 Side = Literal["train", "test"]
 BILLION = 10**9
-PRIME = 2147483647
 #: Below one row in this many, computing the picked ids beats testing every row.
 SPARSE = 32
+
+
+@dataclass(frozen=True)
+class _Sql:
+    """An integer in SQL, so that Python's operators spell the arithmetic of sampling."""
+
+    d: Dialect
+    text: str
+
+    def __str__(self) -> str:
+        return self.text
+
+    def _with(self, operator: str, other: _Sql | int) -> _Sql:
+        return _Sql(self.d, f"({self} {operator} {other})")
+
+    def __add__(self, other: _Sql | int) -> _Sql:
+        return self._with("+", other)
+
+    def __sub__(self, other: _Sql | int) -> _Sql:
+        return self._with("-", other)
+
+    def __mul__(self, other: _Sql | int) -> _Sql:
+        return self._with("*", other)
+
+    def __floordiv__(self, other: _Sql | int) -> _Sql:
+        return self._with(self.d.div, other)
+
+    def __mod__(self, other: _Sql | int) -> _Sql:
+        return self._with("%", other)
 
 
 def picks(d: Dialect, dataset: Dataset, side: Side) -> str:
@@ -27,11 +58,10 @@ def picks(d: Dialect, dataset: Dataset, side: Side) -> str:
     last_k = f"(b.p0 + b.m - 1) * b.s {d.div} b.n"
     # Such a span fills no fewer table rows than it has strata, so their ids can count them.
     first_j = f"b.lo {d.div} {dataset.pack}"
-    k = f"({first_k} + j.id - {first_j})"
-    start, width = _start(d, k, "b.s", "b.n"), _width(d, k, "b.s", "b.n")
-    point = (
-        f"b.lo - b.p0 + {start} + ({width} - ({start} + {_hash(k, 'b.seed')}) % {width}) % {width}"
+    k, s, n, seed = (
+        _Sql(d, x) for x in (f"({first_k} + j.id - {first_j})", "b.s", "b.n", "b.seed")
     )
+    point = f"b.lo - b.p0 + {pick(k, s, n, seed)}"
     hi = "b.lo + b.m - 1"
     return f"""
         SELECT b.first_id, b.first_at, b.seq_base, b.recording_id, b.stratum, b.lo - b.p0 AS base,
@@ -47,13 +77,13 @@ def picks(d: Dialect, dataset: Dataset, side: Side) -> str:
 
 def is_picked(d: Dialect, dataset: Dataset, side: Side) -> str:
     """Return the test of row ``d`` against its range ``r``."""
-    p = f"({row_id(dataset)} - r.base)"
-    k = f"({p} * r.s {d.div} r.n)"
+    p = _Sql(d, f"({row_id(dataset)} - r.base)")
+    n, s, t, seed = (_Sql(d, f"r.{name}") for name in ("n", "s", "t", "seed"))
     return f"""CASE
         WHEN r.whole = 1 THEN 1
-        WHEN r.s < r.n AND NOT {_keeps(d, p, "r.s", "r.n", "r.seed")} THEN 0
+        WHEN r.s < r.n AND {miss(p, s, n, seed)} > 0 THEN 0
         WHEN r.shuffled = 0 THEN 1
-        WHEN r.t > 0 AND {_keeps(d, k, "r.t", "r.s", "(r.seed + 1)")} THEN {int(side == "test")}
+        WHEN r.t > 0 AND {miss_of_test(p, t, s, n, seed)} = 0 THEN {int(side == "test")}
         ELSE {int(side == "train")} END = 1"""
 
 
@@ -99,22 +129,3 @@ def bounds(d: Dialect, dataset_id: int, side: Side) -> str:
                CASE WHEN shuffled = 1 THEN {n_train} + {n_test}
                     ELSE {n_train if side == "train" else n_test} END AS s
         FROM ({sides}) c"""
-
-
-def _start(d: Dialect, k: str, s: str, n: str) -> str:
-    return f"(({k} * {n} + {s} - 1) {d.div} {s})"
-
-
-def _width(d: Dialect, k: str, s: str, n: str) -> str:
-    return f"({_start(d, f'({k} + 1)', s, n)} - {_start(d, k, s, n)})"
-
-
-def _hash(k: str, seed: str) -> str:
-    # Without the square, the picks fall into a regular pattern for some totals.
-    h = f"(({k} * 48271 + ({seed} + 1) * 1103515245) % {PRIME} * 1103515245 % {PRIME})"
-    return f"({h} * {h} % {PRIME})"
-
-
-def _keeps(d: Dialect, p: str, s: str, n: str, seed: str) -> str:
-    k = f"({p} * {s} {d.div} {n})"
-    return f"(({p} + {_hash(k, seed)}) % {_width(d, k, s, n)} = 0)"

@@ -5,21 +5,26 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
+from sqlalchemy.exc import DBAPIError
 
 from plantroom.schema import connect
 from plantroom.schema.engines import run_sql
 from plantroom.schema.errors import PlantroomError
 
 starts = itertools.count()
-CELLS = st.floats(allow_infinity=False)
+ANY_DOUBLE = st.floats(allow_infinity=False)
+READING = st.builds("{}e{}".format, st.integers(-(10**9), 10**9), st.integers(-6, 0)).map(float)
+TINY = st.builds("{}e-22".format, st.integers(-(2**53), 2**53)).map(float)
+CELLS = st.sampled_from([ANY_DOUBLE, READING | st.just(np.nan), READING | ANY_DOUBLE, TINY])
 MICROSECONDS = st.integers(-(2 * 10**15), 7 * 10**15)
 
 
-@settings(max_examples=25)
+@settings(max_examples=60)
 @given(
-    st.integers(1, 70).flatmap(
-        lambda n: st.tuples(
-            arrays(float, (n, 2), elements=CELLS), arrays(np.int64, n, elements=MICROSECONDS)
+    st.tuples(st.integers(1, 70), CELLS).flatmap(
+        lambda drawn: st.tuples(
+            arrays(float, (drawn[0], 2), elements=drawn[1]),
+            arrays(np.int64, drawn[0], elements=MICROSECONDS),
         )
     )
 )
@@ -39,6 +44,37 @@ def test_bulk_paths_return_exactly_what_they_were_given(module_database_url, row
         found, stamps = db.dialect.fetch_rows(conn, "t", ["a", "b"], where, True)
     np.testing.assert_array_equal(found, values)
     np.testing.assert_array_equal(stamps, times)
+
+
+def numbered_table(db, conn, values):
+    columns = [f"c{place}" for place in range(values.shape[1])]
+    key = "INTEGER" if db.dialect.name == "sqlite" else "BIGINT"
+    run_sql(conn, f"CREATE TABLE t (id {key} PRIMARY KEY, {' DOUBLE, '.join(columns)} DOUBLE)")
+    db.dialect.insert_rows(conn, "t", columns, 1, values, None)
+    return columns
+
+
+@pytest.mark.parametrize("width", [6, 7, 900])
+def test_null_keeps_its_place_in_a_row_of_any_width(db, width):
+    values = np.random.default_rng(width).integers(0, 4, (30, width)).astype(float)
+    values[values == 0], values[3] = np.nan, np.nan
+    with db.write() as conn:
+        columns = numbered_table(db, conn, values)
+        found, _ = db.dialect.fetch_rows(conn, "t", columns, "id > 0", False)
+        none, _ = db.dialect.fetch_rows(conn, "t", columns, "id < 0", False)
+    np.testing.assert_array_equal(found, values)
+    assert none.shape == (0, width)
+
+
+def test_error_amid_the_rows_is_raised_and_leaves_the_connection_fit(server_url):
+    with connect(server_url) as db, db.write() as conn:
+        numbered_table(db, conn, np.arange(1000.0)[:, None])
+        with pytest.raises(DBAPIError, match="out of range"):
+            db.dialect.fetch_rows(conn, "t", ["EXP(c0)"], "id > 0", False)
+        found, _ = db.dialect.fetch_rows(conn, "t", ["id", "c0"], "id = 8", False)
+        counts = dict(run_sql(conn, "SHOW SESSION STATUS LIKE 'Com_stmt_%'").all())
+    assert found.tolist() == [[8, 7]]
+    assert counts["Com_stmt_prepare"] == counts["Com_stmt_close"] == "2"
 
 
 @pytest.mark.parametrize(
