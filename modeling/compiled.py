@@ -16,7 +16,8 @@ class _QuickCache(FunctionCache):  # type: ignore[misc]
 
     numba's own cache first registers all that it can compile, which imports scipy.linalg and
     takes longer than most fits. Finished code needs only the runtime, and on a miss the compiler
-    registers the rest itself.
+    registers the rest itself. This rests on numba's internals, since the public `cache=True` adds
+    half a second to every command that uses a kernel.
     """
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:

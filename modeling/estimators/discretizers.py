@@ -1,25 +1,29 @@
 """Transformers that learn cuts for each column, and number the intervals."""
 
 from abc import ABC, abstractmethod
-from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
-from sklearn.utils._param_validation import Interval
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from plantroom.modeling.estimators.parameters import (
+    NONE,
+    POSITIVE,
+    Allowed,
+    check_parameters,
+    whole,
+)
 from plantroom.modeling.trees.cuts import Floats, learn_cuts, rounding_cuts
 from plantroom.modeling.trees.eadc import INITIAL_INTERVALS, MIN_INTERVALS, eadc_cuts
 from plantroom.modeling.trees.intervals import MISSING, interval_codes, row_blocks
-
-POSITIVE = Interval(Real, 0, None, closed="neither")
 
 
 class Discretizer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator, ABC):  # type: ignore[misc]
     """A subclass supplies the cuts of one column."""
 
+    _allowed: ClassVar[dict[str, Allowed]] = {}
     cut_points_: list[Floats]
 
     @abstractmethod
@@ -28,7 +32,7 @@ class Discretizer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator, ABC):  
 
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         """Learn `cut_points_` from the values that are not NaN. `y` is ignored."""
-        self._validate_params()
+        check_parameters(self, self._allowed)
         self.cut_points_ = learn_cuts(self._checked(X, reset=True), self._cuts)
         return self
 
@@ -78,10 +82,10 @@ class EADCDiscretizer(Discretizer):
         Ascending cuts for each column. A value on a cut belongs to the interval above.
     """
 
-    _parameter_constraints: ClassVar[dict[str, Any]] = {
-        "initial_intervals": [Interval(Integral, 2, None, closed="left"), None],
-        "min_intervals": [Interval(Integral, 1, None, closed="left")],
-        "precision": [POSITIVE, None],
+    _allowed: ClassVar = {
+        "initial_intervals": whole(2) | NONE,
+        "min_intervals": whole(1),
+        "precision": POSITIVE | NONE,
     }
 
     def __init__(
@@ -110,7 +114,7 @@ class RoundingDiscretizer(Discretizer):
         Ascending cuts for each column. A value on a cut belongs to the interval above.
     """
 
-    _parameter_constraints: ClassVar[dict[str, Any]] = {"precision": [POSITIVE]}
+    _allowed: ClassVar = {"precision": POSITIVE}
 
     def __init__(self, precision: float = 0.1) -> None:
         self.precision = precision

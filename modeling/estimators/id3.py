@@ -1,22 +1,23 @@
 """Quinlan's ID3 decision tree."""
 
 from collections.abc import Iterable
-from numbers import Integral
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_random_state
-from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from plantroom.modeling.estimators.categories import category_codes, learn_categories
+from plantroom.modeling.estimators.parameters import SEED, check_parameters, one_of, whole
 from plantroom.modeling.trees.growth import CodedRows, grow
 from plantroom.modeling.trees.intervals import code_type, row_blocks
 from plantroom.modeling.trees.node_size import FOLDS, Mask, choose_limit, fifths_in_turn
 from plantroom.modeling.trees.nodes import Integers, Nodes
+
+_ALLOWED = {"min_node_size": whole(1) | one_of("auto"), "random_state": SEED}
 
 
 class ID3Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -41,11 +42,6 @@ class ID3Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     validation_scores_ : validation accuracy by limit; empty if none were compared.
     """
 
-    _parameter_constraints: ClassVar[dict[str, Any]] = {
-        "min_node_size": [Interval(Integral, 1, None, closed="left"), StrOptions({"auto"})],
-        "random_state": ["random_state"],
-    }
-
     nodes_: Nodes
     categories_: list[NDArray[Any]]
 
@@ -55,7 +51,7 @@ class ID3Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def fit(self, X: ArrayLike, y: ArrayLike, validation: ArrayLike | None = None) -> Self:
         """Grow the tree. `validation` is a boolean mask of the rows to choose the limit on."""
-        self._validate_params()
+        check_parameters(self, _ALLOWED)
         values, labels = validate_data(
             self, _keeping_types(X), y, dtype=None, ensure_all_finite="allow-nan"
         )

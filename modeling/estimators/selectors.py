@@ -1,17 +1,16 @@
 """Feature selectors. Each supplies an order of columns and inherits the rest."""
 
 from abc import abstractmethod
-from numbers import Integral
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import check_random_state
-from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from plantroom.modeling.estimators.parameters import NONE, SEED, check_parameters, one_of, whole
 from plantroom.modeling.selection.mrmr import (
     BINS,
     MutualInformation,
@@ -30,9 +29,16 @@ from plantroom.modeling.selection.relief import (
 
 Task = Literal["auto", "classes", "numbers"]
 
-BIN_COUNT = Interval(Integral, 2, 1024, closed="both")
-COUNT = Interval(Integral, 1, None, closed="left")
 MOST_CLASSES = 20
+
+_ALLOWED = {
+    "n_features_to_select": whole(1),
+    "task": one_of("auto", "classes", "numbers"),
+    "n_neighbors": whole(1),
+    "n_iterations": whole(1) | NONE,
+    "n_bins": whole(2, 1024),
+    "random_state": SEED,
+}
 
 
 def _read_target(target: NDArray[Any], task: Task) -> NDArray[Any]:
@@ -59,11 +65,6 @@ def _look_like_classes(target: NDArray[Any]) -> bool:
 class OrderedSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
     """`order_` lists the chosen columns best first; `transform` keeps their original order."""
 
-    _parameter_constraints: ClassVar[dict[str, Any]] = {
-        "n_features_to_select": [COUNT],
-        "task": [StrOptions({"auto", "classes", "numbers"})],
-    }
-
     task: Task
 
     @abstractmethod
@@ -71,7 +72,7 @@ class OrderedSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         """The chosen columns, best first."""
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        self._validate_params()
+        check_parameters(self, _ALLOWED)
         values, target = validate_data(
             self, X, y, dtype=[np.float64, np.float32], ensure_min_samples=2
         )
@@ -110,12 +111,6 @@ class ReliefF(OrderedSelector):
     feature_importances_ : the weight of every column.
     order_ : the chosen columns, best first.
     """
-
-    _parameter_constraints: ClassVar[dict[str, Any]] = OrderedSelector._parameter_constraints | {
-        "n_neighbors": [COUNT],
-        "n_iterations": [COUNT, None],
-        "random_state": ["random_state"],
-    }
 
     def __init__(
         self,
@@ -163,10 +158,6 @@ class MRMR(OrderedSelector):
     order_ : the chosen columns, best first.
     """
 
-    _parameter_constraints: ClassVar[dict[str, Any]] = OrderedSelector._parameter_constraints | {
-        "n_bins": [BIN_COUNT]
-    }
-
     def __init__(
         self, n_features_to_select: int = 10, n_bins: int = BINS, task: Task = "auto"
     ) -> None:
@@ -190,10 +181,6 @@ class ReliefFMRMR(ReliefF):
     feature_importances_ : the Relief weight of every column.
     order_ : the chosen columns, in the order in which mRMR took them.
     """
-
-    _parameter_constraints: ClassVar[dict[str, Any]] = ReliefF._parameter_constraints | {
-        "n_bins": [BIN_COUNT]
-    }
 
     def __init__(
         self,

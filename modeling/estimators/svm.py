@@ -1,18 +1,26 @@
 """Support vector classification and regression with any kernel expression."""
 
 import warnings
-from numbers import Integral, Real
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
-from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from plantroom.modeling.estimators.parameters import (
+    FINITE,
+    NOT_NEGATIVE,
+    POSITIVE,
+    SEED,
+    Allowed,
+    check_parameters,
+    one_of,
+    whole,
+)
 from plantroom.modeling.kernels.algebra import Kernel
 from plantroom.modeling.kernels.fitting import Settings, fit_machine
 from plantroom.modeling.kernels.loops import Floats
@@ -20,22 +28,21 @@ from plantroom.modeling.kernels.loops import Floats
 MAX_LANDMARKS = 4096
 
 _DTYPES = [np.float64, np.float32]
+_ALLOWED = {
+    "C": POSITIVE,
+    "kernel": Allowed("an expression or a Kernel", lambda value: isinstance(value, str | Kernel)),
+    "gamma": POSITIVE | one_of("scale", "auto"),
+    "epsilon": NOT_NEGATIVE,
+    "degree": whole(0),
+    "coef0": FINITE,
+    "tol": POSITIVE,
+    "solver": one_of("auto", "exact", "nystrom"),
+    "n_landmarks": whole(1, MAX_LANDMARKS),
+    "random_state": SEED,
+}
 
 
 class _KernelEstimator(BaseEstimator):  # type: ignore[misc]
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
-        "C": [Interval(Real, 0, None, closed="neither")],
-        "kernel": [str, Kernel],
-        "gamma": [StrOptions({"scale", "auto"}), Interval(Real, 0, None, closed="neither")],
-        "epsilon": [Interval(Real, 0, None, closed="left")],
-        "degree": [Interval(Integral, 0, None, closed="left")],
-        "coef0": [Interval(Real, None, None, closed="neither")],
-        "tol": [Interval(Real, 0, None, closed="neither")],
-        "solver": [StrOptions({"auto", "exact", "nystrom"})],
-        "n_landmarks": [Interval(Integral, 1, MAX_LANDMARKS, closed="both")],
-        "random_state": ["random_state"],
-    }
-
     def __init__(
         self,
         *,
@@ -93,7 +100,7 @@ class KernelSVC(ClassifierMixin, _KernelEstimator):  # type: ignore[misc]
     """
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        self._validate_params()
+        check_parameters(self, _ALLOWED)
         points, labels = validate_data(self, X, y, dtype=_DTYPES)
         check_classification_targets(labels)
         self.classes_ = np.unique(labels)
@@ -118,7 +125,7 @@ class KernelSVR(RegressorMixin, _KernelEstimator):  # type: ignore[misc]
     """
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        self._validate_params()
+        check_parameters(self, _ALLOWED)
         points, targets = validate_data(self, X, y, dtype=_DTYPES, y_numeric=True)
         return self._fit(points, targets, None)
 

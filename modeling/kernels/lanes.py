@@ -15,7 +15,6 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 LANE_BYTES = 128
@@ -69,7 +68,7 @@ def _repeat(builder: Any, vector_type: Any, value: Any) -> Any:
 def _call(builder: Any, name: str, lanes: Lanes, *arguments: Any, returns: Any = None) -> Any:
     signature = ir.FunctionType(returns or lanes.floats, [lanes.floats] * len(arguments))
     full_name = f"llvm.{name}.v{lanes.count}f{lanes.bits}"
-    function = cgutils.get_or_insert_function(builder.module, signature, full_name)
+    function = builder.module.declare_intrinsic(full_name, fnty=signature)
     return builder.call(function, arguments, fastmath=("nnan",) if returns else ())
 
 

@@ -27,3 +27,11 @@ def test_a_grid_search_finds_how_many_columns_a_pipeline_needs(selector):
     search = GridSearchCV(Pipeline(steps), {"select__n_features_to_select": [1, 2]}, cv=3)
     assert search.fit(X, y).best_params_ == {"select__n_features_to_select": 2}
     assert search.best_score_ > 0.85
+
+
+@pytest.mark.parametrize("value", [-1, float("nan"), "many", [3]], ids=str)
+@pytest.mark.parametrize("kind", [EADCDiscretizer, RoundingDiscretizer, ID3Classifier, *SELECTORS])
+def test_every_parameter_is_checked_and_named(kind, value):
+    for name in kind().get_params():
+        with pytest.raises(ValueError, match=f"'{name}' parameter of {kind.__name__}"):
+            kind(**{name: value}).fit([[0], [1]], [0, 1])
