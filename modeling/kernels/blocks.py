@@ -1,11 +1,9 @@
 """Cuts a long evaluation into short blocks of rows, and shares them among the cores."""
 
-import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
-import numba
-
+from plantroom.modeling.cores import available_threads
 from plantroom.modeling.kernels.interrupts import stop_if_interrupted
 
 # In multiplications, roughly: a block takes some 30 ms, and a thread pays from about 1 ms.
@@ -14,16 +12,10 @@ _THREAD_COST = 8_000_000
 _ROW_MULTIPLE = 32
 
 
-def _available_threads() -> int:
-    # Whoever calls from another thread is already sharing out the cores.
-    on_main = threading.current_thread() is threading.main_thread()
-    return int(numba.config.NUMBA_NUM_THREADS) if on_main else 1
-
-
 def for_blocks(work: Callable[[slice], None], n_rows: int, row_cost: int, most_rows: int) -> None:
     """Call `work` on slices that cover the rows. Ctrl-C takes effect between them."""
     cost = n_rows * row_cost
-    threads = max(1, min(_available_threads(), cost // _THREAD_COST))
+    threads = max(1, min(available_threads(), cost // _THREAD_COST))
     size = min(-(-n_rows // threads), _BLOCK_COST // max(row_cost, 1), most_rows)
     size += _ROW_MULTIPLE - size % _ROW_MULTIPLE
     blocks = [slice(start, start + size) for start in range(0, n_rows, size)]

@@ -1,14 +1,13 @@
 """Exact nearest rows by Manhattan distance, with no table of all distances."""
 
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-from joblib import cpu_count
 from numpy.typing import NDArray
 
 from plantroom.modeling.compiled import compiled
+from plantroom.modeling.kernels.blocks import for_blocks
 from plantroom.modeling.trees.intervals import row_blocks
 
 Singles = NDArray[np.float32]
@@ -52,11 +51,10 @@ def nearest(table: UnitRows, queries: Positions, candidates: Positions, k: int) 
         _search(tiles, rows, points[block], queries[block], distances[block], found[block])
 
     chunk_rows = TILE * max(1, CHUNK_CELLS // (TILE * points.shape[1]))
-    with ThreadPoolExecutor(cpu_count()) as pool:
-        for chunk in row_blocks(len(candidates), chunk_rows):
-            rows = candidates[chunk]
-            scan = partial(search, _tiles(table, rows), rows)
-            list(pool.map(scan, row_blocks(len(queries), QUERY_ROWS)))
+    for chunk in row_blocks(len(candidates), chunk_rows):
+        rows = candidates[chunk]
+        tiles = _tiles(table, rows)
+        for_blocks(partial(search, tiles, rows), len(queries), tiles.size, QUERY_ROWS)
     return found
 
 

@@ -50,7 +50,7 @@ def curve(
     check_method(method, ("id3", "svm"), kernel=kernel, C=C, gamma=gamma, precision=precision)
     if sizes is not None and not (0 < len(sizes) <= MOST_SIZES and min(sizes) >= 2):
         raise UsageError(f"--sizes takes 1 to {MOST_SIZES} numbers of rows, each 2 or more.")
-    journal = Journal("curve", method)
+    journal = Journal("curve", method, jobs)
     variants: dict[str, KernelChoice | TreeChoice]
     if method == "id3":
         rounding = TreeChoice(PRECISION if precision is None else precision)

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from plantroom.modeling.cores import at_most
 from plantroom.modeling.models.scaling import Scaling
 from plantroom.modeling.runs.record import Run
 from plantroom.modeling.runs.storing import Predictions
@@ -43,16 +44,23 @@ class Journal:
 
     command: str
     method: str | None
+    #: The most cores that its steps may use.
+    jobs: int | None = None
     settings: dict[str, Any] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     timings: dict[str, float] = field(default_factory=dict)
     _started: float = field(default_factory=time.perf_counter)
 
+    def __post_init__(self) -> None:
+        if self.jobs is not None and not (isinstance(self.jobs, int) and self.jobs > 0):
+            raise UsageError(f"--jobs is {self.jobs}. Give a number from 1 up, or leave it out.")
+
     @contextmanager
     def step(self, name: str) -> Iterator[None]:
-        """Time a step."""
+        """Time a step, and keep it to the run's cores."""
         start = time.perf_counter()
-        yield
+        with at_most(self.jobs):
+            yield
         self.timings[name] = time.perf_counter() - start
 
     @contextmanager

@@ -24,7 +24,7 @@ from plantroom.modeling.training.selection import (
     rankings,
     smallest_good,
 )
-from plantroom.modeling.training.validation import required_holdout
+from plantroom.modeling.training.validation import SEARCH_ROWS, required_holdout
 from plantroom.schema.database import Database
 from plantroom.schema.errors import UsageError
 from plantroom.schema.stored_rows import Floats
@@ -65,10 +65,15 @@ def study(
     if max_features < 1:
         raise UsageError(f"--max-features is {max_features}. Give 1 or more.")
     choice, pool = KernelChoice(kernel, C, gamma, epsilon), Pool(jobs, progress)
-    journal = Journal("study", None)
+    journal = Journal("study", None, jobs)
     examples = journal.read(db, dataset, raw, ColumnChoice.of(exclude, keep))
     check_method(str(journal.method), ("svm", "svr"), epsilon=epsilon)
     validation = required_holdout(examples, "compare sensors")
+    if len(examples.train) > SEARCH_ROWS:
+        journal.notes.append(
+            f"The recommendation is validated on an even sample of {SEARCH_ROWS:,} of "
+            f"{len(examples.train):,} training rows."
+        )
     with journal.fitting("select"):
         ranker = Ranker(*ranking_rows(examples)[1:])
         candidates = _candidates(ranker, len(examples.inputs), max_features)
@@ -90,7 +95,8 @@ def study(
     points = _with_peaks([*points[:-1], *components, points[-1]])
 
     predicted = tested[place].predicted
-    metrics = journal.measure(examples, test_rows, predicted) | {"methods": _summaries(points)}
+    with journal.step("test"):
+        metrics = journal.measure(examples, test_rows, predicted) | {"methods": _summaries(points)}
     journal.check_gaps(examples, best.columns)
     recommended = {"method": best.method, "d": len(best.columns)}
     journal.settings |= {**choice.given, "max_features": max_features, "recommended": recommended}

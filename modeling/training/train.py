@@ -67,7 +67,7 @@ def train(
         features = "auto" if method == "svr" and not only else "all"
     check_features(features)
 
-    journal = Journal("train", method)
+    journal = Journal("train", method, jobs)
     examples = journal.read(db, dataset, raw, ColumnChoice.of(exclude, keep, only))
     if method == "id3":
         fitted = _tree(journal, examples, tree_choice)

@@ -118,3 +118,15 @@ def test_impossible_sizes_are_refused(db):
 def test_a_study_of_classes_refuses_epsilon(db):
     with pytest.raises(UsageError, match="--epsilon is for svr"):
         study(db, "parts", epsilon=0.2)
+
+
+def test_a_study_of_a_long_log_samples_at_each_step_and_says_so(sqlite_db, tmp_path, monkeypatch):
+    load_log(sqlite_db, tmp_path, log_frame(2000))
+    caps = {"journal.MAX_VALUES": 6000, "study.STUDY_ROWS": 400}
+    caps |= {"study.SEARCH_ROWS": 300, "validation.SEARCH_ROWS": 300}
+    for name, cap in caps.items():
+        monkeypatch.setattr(f"plantroom.modeling.training.{name}", cap)
+    run = study(sqlite_db, "chiller", max_features=2)
+    assert (run.n_train, run.n_test, sorted(run.features)) == (400, 400, ["Lift", "Load"])
+    for sample in ("1,000 of the 1,400 training", "300 of 1,000", "400 of 1,000", "400 of 600"):
+        assert any(sample in note for note in run.notes)
