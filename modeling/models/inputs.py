@@ -49,6 +49,11 @@ class Input:
         return np.where(np.isnan(values), np.nan, values == self.code)
 
 
+def target_values(rows: Rows) -> Floats:
+    """Return a numeric target's value in each row. The result shares the rows' memory."""
+    return rows.values[:, rows.columns.index(rows.dataset.targets[0])]
+
+
 def input_matrix(inputs: Sequence[Input], rows: Rows) -> Floats:
     """Return rows by inputs, in the sensors' own units and with NaN for what is missing."""
     matrix = np.empty((len(rows), len(inputs)))

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from plantroom.modeling.models.inputs import target_values
 from plantroom.modeling.models.model import Model
 from plantroom.modeling.scoring.timeline import Periods
-from plantroom.modeling.trust.ranges import outside, trusted_range
+from plantroom.modeling.trust.ranges import untrained
 from plantroom.schema.catalog import Column, Dataset
 from plantroom.schema.rows import Rows
 from plantroom.schema.stored_rows import Floats
@@ -41,11 +42,11 @@ def answer(model: Model, rows: Rows, frozen: Periods) -> Answers:
     matrix = model.matrix(rows)
     actual = np.full(len(rows), np.nan)
     if not model.classes and rows.dataset.targets:
-        actual = rows.values[:, rows.columns.index(rows.dataset.targets[0])]
+        actual = target_values(rows)
     reasons = {
         Flag.MISSING: np.isnan(matrix).any(axis=1),
         Flag.FROZEN: frozen.hold(rows.at),
-        Flag.OUT_OF_RANGE: outside(matrix, *trusted_range(model.inputs)),
+        Flag.OUT_OF_RANGE: untrained(model, rows, matrix),
     }
     if model.limits and model.limits.off is not None:
         faults = model.limits.faults(actual)

@@ -11,6 +11,10 @@ from plantroom.modeling.training.sampling import spread
 from plantroom.schema.stored_rows import Floats
 
 OFF_SHARE = 0.05
+#: Loggers mark a failed reading with a code such as -999, 9999 or 65535, and never a smaller one.
+LEAST_CODE = 999
+#: A rarer code is just a spike.
+_CODE_SHARE = 0.005
 _QUANTILE_ROWS = 100_000
 _ANY = sys.float_info.max
 
@@ -21,7 +25,7 @@ def target_limits(values: Floats, *, is_power: bool) -> TargetLimits:
     if not is_power:
         # Nothing is known of a table's target, and a long tail is no fault.
         return TargetLimits(None, *_fence(known, tail=0.05, reach=10))
-    positive = known[known > 0]
+    positive = _without_codes(known[known > 0])
     if not len(positive):
         return TargetLimits(_ANY, -_ANY, _ANY)
     usual_peak = float(np.quantile(positive, 0.95))
@@ -32,11 +36,31 @@ def target_limits(values: Floats, *, is_power: bool) -> TargetLimits:
 
 def with_range(candidate: Input, known: Floats) -> Input:
     """Return an input with the range and the median of its known training values."""
+    known = _without_codes(known)
     sample = known[spread(len(known), _QUANTILE_ROWS)]
     low, high = _fence(sample, tail=0.01, reach=3)
     inside = known[(known >= low) & (known <= high)]
     fill = float(np.median(sample))
     return replace(candidate, low=float(inside.min()), high=float(inside.max()), fill=fill)
+
+
+def _without_codes(known: Floats) -> Floats:
+    """Drop the fault codes, which an outage repeats too often for a percentile to skip.
+
+    A code is an extreme value that recurs exactly, and lies far from all the real readings.
+    """
+    if not len(known):
+        return known
+    ends = [end for end in (float(known.min()), float(known.max())) if abs(end) >= LEAST_CODE]
+    least = max(2, _CODE_SHARE * len(known))
+    suspects = [end for end in ends if least <= np.count_nonzero(known == end) < len(known) / 2]
+    if not suspects:
+        return known
+    readings = known[~np.isin(known, suspects)]
+    low, high = float(readings.min()), float(readings.max())
+    reach = 2 * max(-low, high)
+    codes = [end for end in suspects if low < high and not low - reach <= end <= high + reach]
+    return _without_codes(known[~np.isin(known, codes)]) if codes else known
 
 
 def _fence(known: Floats, tail: float, reach: float) -> tuple[float, float]:

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from plantroom.modeling.models.inputs import Input, input_matrix
+from plantroom.modeling.models.inputs import Input, input_matrix, target_values
 from plantroom.modeling.models.model import TargetLimits
 from plantroom.modeling.models.scaling import Scaling
 from plantroom.modeling.runs.record import Ranking
@@ -166,7 +166,7 @@ def describe_counts(left_out: dict[str, int]) -> str:
 def _target(rows: Rows, labels: tuple[str, ...]) -> NDArray[Any]:
     if labels:
         return rows.label_codes(labels)
-    return rows.values[:, rows.columns.index(rows.dataset.targets[0])].copy()
+    return target_values(rows).copy()
 
 
 def _classes_with_inputs(rows: Rows, inputs: tuple[Input, ...]) -> tuple[str, ...]:

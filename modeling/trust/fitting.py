@@ -5,11 +5,12 @@ from dataclasses import asdict, dataclass, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
+from plantroom.modeling.models.inputs import target_values
 from plantroom.modeling.models.model import Model, State
 from plantroom.modeling.training.sampling import spread
 from plantroom.modeling.trust.band import LEAST_ROWS, Band, Mask, held_out
 from plantroom.modeling.trust.envelope import Envelope
-from plantroom.modeling.trust.ranges import outside, widened
+from plantroom.modeling.trust.ranges import outside, seen_terms, trusted_range, widened
 from plantroom.modeling.trust.windows import by_channel, channels_of, vote_weights
 from plantroom.schema.catalog import WINDOWS
 from plantroom.schema.database import Database
@@ -42,15 +43,19 @@ def fit_trust(model: Model, split: Split, db: Database) -> dict[str, State]:
 
     A model of raw samples needs ``db``, to read the windows that those samples lie in.
     """
-    if model.kind == "chiller" and not model.classes:
-        band = _fit_band(model, split.train)
-        return {"band": (asdict(band), {})} if band else {}
+    extras: dict[str, State] = {}
     trust = None
     if model.kind == "windows":
         trust = _fit_envelope(split.train, np.ones(len(split.train), np.bool_))
     elif model.kind == "gearbox":
         trust = _fit_for_samples(model, split, db)
-    return {"envelope": _to_state(trust)} if trust else {}
+    elif model.kind == "chiller" and (band := _fit_band(model, split.train)):
+        extras["band"] = asdict(band), {}
+    if trust:
+        extras["envelope"] = _to_state(trust)
+    if terms := seen_terms(model, split.train):
+        extras["terms"] = terms, {}
+    return extras
 
 
 def band_of(model: Model) -> Band | None:
@@ -127,11 +132,11 @@ def _fit_band(model: Model, rows: Rows) -> Band | None:
     fitted = model.predictor
     if not isinstance(fitted, KernelPredictor) or model.limits is None:
         return None
-    actual = rows.values[:, rows.columns.index(rows.dataset.targets[0])]
+    actual = target_values(rows)
     usable = np.flatnonzero(model.limits.usable(actual))
     usable = usable[spread(len(usable), _SCORED_ROWS)]
     matrix = np.column_stack([each.read(rows)[usable] for each in model.inputs])
-    complete = ~np.isnan(matrix).any(axis=1)
+    complete = ~np.isnan(matrix).any(axis=1) & ~outside(matrix, *trusted_range(model.inputs))
     if complete.sum() < LEAST_ROWS:
         return None
     at, actual, matrix = rows.at[usable][complete], actual[usable][complete], matrix[complete]
