@@ -1,7 +1,7 @@
 """Sensor health: keeping the stored stretches of a log up to date, and reading them."""
 
 import itertools
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass, replace
 from datetime import datetime
 from typing import Any, Self
@@ -22,6 +22,7 @@ from plantroom.modeling.trust.ranges import trusted_range
 from plantroom.schema.catalog import Column, Dataset
 from plantroom.schema.database import Database
 from plantroom.schema.errors import PlantroomError
+from plantroom.schema.rows import Rows
 from plantroom.schema.stored_rows import Floats, to_datetime
 from plantroom.schema.tables.scores import health_scan, sensor_stretch
 
@@ -43,6 +44,32 @@ class SensorProblem:
     hours: float
     n_rows: int
     reading: float | None
+
+
+@dataclass(frozen=True)
+class Searched:
+    """A batch of rows that a search has just been through, with more to come."""
+
+    #: The position of the first row.
+    start: int
+    rows: Rows
+    stretches: list[Stretch]
+    scanner: Scanner
+
+    def frozen(self, columns: Iterable[Column]) -> tuple[Periods, int]:
+        """Return when any of some columns was frozen, and for how many rows that is final."""
+        positions = {column.position for column in columns}
+        periods = Periods(
+            (each.first_at, each.last_at)
+            for each in self.stretches
+            if each.problem == "frozen" and each.position in positions
+        )
+        doubts = [at for at in map(self.scanner.undecided_from, positions) if at is not None]
+        return periods, int(np.searchsorted(self.rows.at, doubts).min(initial=len(self.rows)))
+
+
+#: Takes the snapshot that a search reads, and returns what to call with its batches.
+Follower = Callable[[Connection], Callable[[Searched], None]]
 
 
 @dataclass
@@ -80,10 +107,10 @@ def sensor_health(db: Database, dataset: str) -> list[SensorProblem]:
         return read_view(conn, "sensor_health", SensorProblem, name, ["start_ts", "sensor"])
 
 
-def check_sensors(db: Database, name: str) -> Dataset:
+def check_sensors(db: Database, name: str, follower: Follower | None = None) -> Dataset:
     """Bring a log's stretches up to date. A log that only grew is read from where it ended."""
     for _ in range(_RACES):
-        if dataset := db.retrying(lambda: _try_scan(db, name)):
+        if dataset := db.retrying(lambda: _try_scan(db, name, follower)):
             return dataset
     raise PlantroomError(f"Other processes keep checking the sensors of {name}. Try again later.")
 
@@ -99,7 +126,7 @@ def frozen_periods(conn: Connection, dataset: Dataset, columns: Iterable[Column]
     return Periods((first, last) for first, last in conn.execute(select))
 
 
-def _try_scan(db: Database, name: str) -> Dataset | None:
+def _try_scan(db: Database, name: str, follower: Follower | None) -> Dataset | None:
     """Return None if another process stored a scan meanwhile."""
     with db.read() as conn:
         dataset = get_log(conn, name)
@@ -108,7 +135,7 @@ def _try_scan(db: Database, name: str) -> Dataset | None:
             return dataset
         layout = Layout(conn, dataset)
         scan = (stored and _resumed(stored, layout, run_id)) or _begun(conn, layout, run_id)
-        whole, found = scan.n_rows == 0, _search(layout, scan)
+        whole, found = scan.n_rows == 0, _search(layout, scan, follower and follower(conn))
     with db.write() as conn:
         lock_models(conn, dataset.id)
         if _stored(conn, dataset) != stored:
@@ -180,12 +207,17 @@ def _running(dataset: Dataset, values: Floats, off: float | None) -> Mask:
     return ~(np.abs(_target(dataset, values)) < (off or 0))
 
 
-def _search(layout: Layout, scan: _Scan) -> list[Stretch]:
+def _search(
+    layout: Layout, scan: _Scan, follow: Callable[[Searched], None] | None
+) -> list[Stretch]:
     found: dict[tuple[int, str, int], Stretch] = {}
     for rows in layout.stream(layout.dataset.columns, scan.n_rows):
         running = _running(layout.dataset, rows.values, scan.off)
-        found |= {each[:3]: each for each in scan.scanner.add(rows.at, rows.values, running)}
-    scan.n_rows = len(layout)
+        stretches = list(scan.scanner.add(rows.at, rows.values, running))
+        found |= {each[:3]: each for each in stretches}
+        start, scan.n_rows = scan.n_rows, scan.n_rows + len(rows)
+        if follow and scan.n_rows < len(layout):
+            follow(Searched(start, rows, stretches, scan.scanner))
     return list(found.values())
 
 

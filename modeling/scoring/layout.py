@@ -1,6 +1,7 @@
 """A dataset's published rows by position: 0 for the first in order, with no holes."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -65,6 +66,19 @@ class Layout:
         ids = np.split(self.ids(np.arange(start, stop)), self.edges[first + 1 : last + 1] - start)
         spans = self.spans[first : last + 1]
         return rows_by_id(self._conn, self.dataset, tuple(columns), spans, ids)
+
+    def part(self, rows: Rows, offset: int, start: int, stop: int) -> Rows:
+        """Cut the rows from one position up to another out of those read from ``offset`` on."""
+        first, last = self.span_of([start, stop - 1])
+        own = slice(start - offset, stop - offset)
+        return replace(
+            rows,
+            values=rows.values[own],
+            at=rows.at[own],
+            available=stop - start,
+            spans=self.spans[first : last + 1],
+            counts=np.diff(self.edges[first : last + 2].clip(start, stop)),
+        )
 
     def stream(self, columns: Sequence[Column], start: int = 0) -> Iterator[Rows]:
         """Read from a position to the end, a bounded number of values at a time."""

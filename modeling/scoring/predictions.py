@@ -14,12 +14,12 @@ from sqlalchemy import Connection
 from plantroom.modeling.models.model import Model
 from plantroom.modeling.runs.models import current_model, read_model
 from plantroom.modeling.scoring.flags import columns_read
-from plantroom.modeling.scoring.health import check_sensors, frozen_periods
+from plantroom.modeling.scoring.health import Searched, check_sensors, frozen_periods
 from plantroom.modeling.scoring.layout import Layout
 from plantroom.modeling.scoring.metering import read_metering, refuse_running_total
 from plantroom.modeling.scoring.pieces import Pieces, batches_left, digests
 from plantroom.modeling.scoring.records import read_view
-from plantroom.modeling.scoring.scorer import Scorer
+from plantroom.modeling.scoring.scorer import Scored, Scorer
 from plantroom.modeling.scoring.storage import forget, store
 from plantroom.schema.catalog import get_dataset
 from plantroom.schema.database import Database
@@ -75,21 +75,20 @@ def predict(
     change its flag or hours, that same model makes it again. Each batch is committed as it ends.
     """
     model = current_model(db, dataset)
+    writer = _Writer(db, progress)
     if model.kind == "chiller":
-        check_sensors(db, model.dataset)
+        check_sensors(db, model.dataset, lambda conn: writer.follow(_Work(conn, model, rescore)))
     with db.read() as conn:
         work = _Work(conn, model, rescore)
         forget(db, work.layout.dataset.id, work.unloaded())
         batches = list(work.batches(recording_ids))
-        flags: Counter[int] = Counter()
+        begun = writer.share
         for number, (start, stop) in enumerate(batches, 1):
             for run_id, first, last in work.by_model(start, stop):
-                scored = work.scorer(run_id).score(first, last)
-                store(db, work.layout.dataset.id, scored)
-                new = work.kept.runs_of(scored.rows["row_id"]) == 0
-                flags.update(dict(enumerate(np.bincount(scored.rows["flag"][new]).tolist())))
-            if progress:
-                progress(number / len(batches))
+                scorer = work.scorer(run_id)
+                writer.store(work, scorer.score(first, scorer.read(first, last)))
+            writer.reach(1 - (1 - begun) * (1 - number / len(batches)))
+    flags = writer.flags
     flagged = {flag.name.lower(): flags[flag] for flag in Flag if flag and flags[flag]}
     return Predicted(model.dataset, work.run_id, flags.total(), flagged, work.n_earlier)
 
@@ -183,3 +182,42 @@ class _Work:
         dataset = self.layout.dataset
         frozen = frozen_periods(self._conn, dataset, columns_read(model, dataset))
         return Scorer(model, self.layout, frozen, self._metering)
+
+    def score_searched(self, batch: Searched) -> Iterator[Scored]:
+        """Score the rows of a batch that have no prediction, and whose flags are final."""
+        frozen, n_final = batch.frozen(columns_read(self._model, self.layout.dataset))
+        scorer = Scorer(self._model, self.layout, frozen, self._metering)
+        positions = batch.start + np.arange(n_final)
+        new = positions[self.kept.runs_of(self.layout.ids(positions)) == 0]
+        for first, last in runs(new):
+            start, stop = int(new[first]), int(new[last - 1]) + 1
+            yield scorer.score(start, self.layout.part(batch.rows, batch.start, start, stop))
+
+
+class _Writer:
+    """Stores scored rows, counts the flags of the new ones, and tells of the progress."""
+
+    def __init__(self, db: Database, progress: Callable[[float], None] | None) -> None:
+        self._db, self._progress = db, progress
+        self.flags: Counter[int] = Counter()
+        self.share = 0.0
+
+    def store(self, work: _Work, scored: Scored) -> None:
+        store(self._db, work.layout.dataset.id, scored)
+        new = work.kept.runs_of(scored.rows["row_id"]) == 0
+        self.flags.update(dict(enumerate(np.bincount(scored.rows["flag"][new]).tolist())))
+
+    def reach(self, share: float) -> None:
+        self.share = max(self.share, share)
+        if self._progress:
+            self._progress(self.share)
+
+    def follow(self, work: _Work) -> Callable[[Searched], None]:
+        """Score rows as the sensor check reads them, since reading is most of the cost."""
+
+        def take(batch: Searched) -> None:
+            for scored in work.score_searched(batch):
+                self.store(work, scored)
+            self.reach((batch.start + len(batch.rows)) / len(work.layout))
+
+        return take

@@ -40,10 +40,13 @@ class Scorer:
     #: None unless the dataset is a log.
     metering: Metering | None
 
-    def score(self, start: int, stop: int) -> Scored:
-        """Score the rows between two positions."""
-        columns = columns_read(self.model, self.layout.dataset)
-        rows = self.layout.read(columns, start, stop)
+    def read(self, start: int, stop: int) -> Rows:
+        """Read what the model needs of the rows between two positions."""
+        return self.layout.read(columns_read(self.model, self.layout.dataset), start, stop)
+
+    def score(self, start: int, rows: Rows) -> Scored:
+        """Score consecutive rows, the first of which is at a position."""
+        stop = start + len(rows)
         answers = answer(self.model, rows, self.frozen)
         ids = self.layout.ids(np.arange(start, stop))
         cells: Columns = {"row_id": ids, "flag": answers.flags, "trained": answers.trained}

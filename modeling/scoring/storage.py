@@ -17,6 +17,7 @@ from plantroom.schema.tables.catalog import BLOCK
 from plantroom.schema.tables.scores import piece, scored_row
 
 _PIECES_AT_ONCE = 50
+_ROWS_PER_INSERT = 500
 
 
 def store(db: Database, dataset_id: int, scored: Scored) -> None:
@@ -54,21 +55,25 @@ def forget(db: Database, dataset_id: int, first_ids: Integers) -> None:
 
 
 def _insert(conn: Connection, table: sa.Table, columns: Columns, **constants: object) -> None:
-    """Go straight to the driver, since SQLAlchemy's work on each row costs more than SQLite's."""
-    cells = [_cells(values) for values in columns.values()]
-    cells += [[value] * len(cells[0]) for value in constants.values()]
-    marks = ", ".join(["?" if conn.dialect.paramstyle == "qmark" else "%s"] * len(cells))
-    insert = f"INSERT INTO {table.name} ({', '.join([*columns, *constants])}) VALUES ({marks})"
-    conn.exec_driver_sql(insert, list(zip(*cells, strict=True)))
+    """Give the driver many rows a statement: SQLAlchemy spends more on a row than SQLite does."""
+    names = [*columns, *constants]
+    cells = np.empty((len(next(iter(columns.values()))), len(names)), object)
+    for place, values in enumerate([*map(_cells, columns.values()), *constants.values()]):
+        cells[:, place] = values
+    marks = ", ".join(["?" if conn.dialect.paramstyle == "qmark" else "%s"] * len(names))
+    for start in range(0, len(cells), _ROWS_PER_INSERT):
+        some = cells[start : start + _ROWS_PER_INSERT]
+        tuples = ", ".join([f"({marks})"] * len(some))
+        insert = f"INSERT INTO {table.name} ({', '.join(names)}) VALUES {tuples}"
+        conn.exec_driver_sql(insert, tuple(some.ravel().tolist()))
 
 
-def _cells(values: NDArray[Any]) -> list[Any]:
+def _cells(values: NDArray[Any]) -> NDArray[Any]:
     if values.dtype.kind == "M":
         # As Moment spells it, so that ts joins to a dataset's on SQLite, where it is text.
-        text = np.strings.replace(np.datetime_as_string(values), ".000000", "")
-        values = np.strings.replace(text, "T", " ")
-    elif values.dtype.kind == "f":
-        values = np.where(np.isfinite(values), values.astype(object), np.array(None))
-    elif values.dtype.kind == "b":
-        values = values.astype(np.int8)  # sqlite3 looks for an adapter for each bool.
-    return list(values.tolist())
+        texts = np.datetime_as_string(values).tolist()
+        return np.array([text.replace("T", " ").removesuffix(".000000") for text in texts], object)
+    if values.dtype.kind == "f":
+        return np.where(np.isfinite(values), values.astype(object), np.array(None))
+    # sqlite3 looks for an adapter for each bool.
+    return values.astype(np.int8) if values.dtype.kind == "b" else values

@@ -69,6 +69,22 @@ class Scanner:
                 yield from self._frozen(position, habits.frozen_rows, *present)
         self.last_at = int(at[-1])
 
+    def undecided_from(self, position: int) -> int | None:
+        """Return the time from which later rows may yet show that a column was frozen."""
+        hold = self.tails.get((position, "frozen"))
+        if hold is None or hold.reading in self.habits[position].rests:
+            return None
+        return hold.last_at + 1 if self._is_frozen(hold) else hold.first_at
+
+    def _is_frozen(self, hold: Stretch) -> bool:
+        habits = self.habits[hold.position]
+        return (
+            habits.frozen_rows is not None
+            and hold.n_running >= habits.frozen_rows
+            and hold.last_at - hold.first_at >= LEAST_FROZEN
+            and hold.reading not in habits.rests
+        )
+
     def _group(
         self,
         key: tuple[int, str],
@@ -113,7 +129,4 @@ class Scanner:
             return Stretch(*key, *counts, float(readings[last]), int(n_running[place]))
 
         self.tails[key] = hold(-1)
-        for each in map(hold, np.flatnonzero(n_running >= least).tolist()):
-            resting = each.reading in self.habits[position].rests
-            if each.last_at - each.first_at >= LEAST_FROZEN and not resting:
-                yield each
+        yield from filter(self._is_frozen, map(hold, np.flatnonzero(n_running >= least).tolist()))

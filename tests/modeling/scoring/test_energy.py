@@ -268,3 +268,52 @@ def test_real_sensors_that_froze_together_are_each_listed(sqlite_db, reference_d
     load_chiller(sqlite_db, folder, "Chiller Energy Consumption (kWh)")
     frozen = [p for p in sensor_health(sqlite_db, "chiller") if p.problem == "frozen"]
     assert [p.n_rows for p in frozen] == [238] * 3
+
+
+def test_a_mode_that_training_never_saw_is_out_of_range(sqlite_db, tmp_path):
+    frame = log(3)
+    frame["Mode"] = np.where(frame[LOAD] > frame[LOAD].median(), "lead", "lag")
+    frame.loc[len(frame) - 10 :, "Mode"] = "ice making"
+    frame.loc[len(frame) - 10 :, TARGET] = 300.0 + np.arange(10)
+    load(sqlite_db, tmp_path, frame)
+    fit(sqlite_db)
+    predict(sqlite_db, "chiller")
+    flags = query(sqlite_db, ROWS).flag
+    assert (flags[-10:] == "out_of_range").all()
+    assert (flags[:-10] == "out_of_range").mean() < 0.05
+
+
+@pytest.mark.parametrize("batch", [97, 250])
+def test_scoring_during_the_sensor_check_equals_scoring_after_it(tmp_path, monkeypatch, batch):
+    """Holds of every length lie across the ends of batches, one with a gap in its readings."""
+    frame = log(6)
+    for number, start in enumerate(range(190, 1700, 97)):
+        frame.loc[start : start + 3 * number, CONDENSER] = 27 + number / 1000
+    frame.loc[1740:1990, LOAD] = 222.2
+    frame.loc[1790:1945, LOAD] = np.nan
+    monkeypatch.setattr(layout, "ROWS_AT_ONCE", batch)
+    read, n_read = layout.Layout.read, []
+
+    def counted(self, columns, start, stop):
+        n_read[-1] += (stop - start) * bool(columns)
+        return read(self, columns, start, stop)
+
+    monkeypatch.setattr(layout.Layout, "read", counted)
+    results, tables = [], []
+    for checked in (True, False):
+        with connect(tmp_path / f"{checked}.db") as db:
+            load(db, tmp_path, frame)
+            fit(db)
+            n_read.append(0)
+            if checked:
+                sensor_health(db, "chiller")
+            shares = []
+            results.append(predict(db, "chiller", progress=shares.append))
+            assert shares == sorted(shares)
+            assert shares[-1] == 1
+            tables.append([query(db, sql) for sql in (DAILY, ROWS)])
+    assert results[0] == results[1]
+    assert results[0].flagged["frozen"] > 100
+    for after, during in zip(*tables, strict=True):
+        pd.testing.assert_frame_equal(after, during)
+    assert n_read[1] < n_read[0] - len(frame) / 2
