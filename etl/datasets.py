@@ -7,6 +7,7 @@ import sqlalchemy as sa
 from sqlalchemy import Connection
 
 from plantroom.etl.columns import match_headers, view_names
+from plantroom.etl.reading.limits import MAX_COLUMNS
 from plantroom.etl.recordings.window_features import window_columns
 from plantroom.schema.catalog import (
     WINDOWS,
@@ -25,7 +26,7 @@ from plantroom.schema.tables.loads import load
 
 MAX_NAME = 40
 #: InnoDB's rows hold about a thousand doubles, and a channel has twelve window features.
-MAX_COLUMNS = {"gearbox": 64, "chiller": 900, "table": 900}
+MAX_CHANNELS = 64
 #: The names that the views give to columns of their own.
 OWN_COLUMNS = {"gearbox": [], "chiller": ["ts"], "table": ["seq"]}
 
@@ -110,7 +111,8 @@ def _add_columns(conn: Connection, dataset: Dataset, wanted: Sequence[Column]) -
         if match and match.is_text != column.is_text and match not in dataset.columns:
             _change(conn, dataset, [match], "is_text", column.is_text)
     new = [column for column, match in zip(wanted, matches, strict=True) if match is None]
-    if len(known) + len(new) > (most := MAX_COLUMNS[dataset.kind]):
+    most = MAX_CHANNELS if dataset.kind == "gearbox" else MAX_COLUMNS
+    if len(known) + len(new) > most:
         raise RefusedFile(f"a {dataset.kind} dataset holds at most {most} columns. Split the file.")
     one_hot = sum(column.role == "target" for column in [*known, *new]) > 1
     taken = [*(column.name for column in known), *OWN_COLUMNS[dataset.kind], *["label"] * one_hot]

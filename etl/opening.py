@@ -22,6 +22,8 @@ from plantroom.schema.names import column_key, did_you_mean
 
 #: A target of whole numbers with no more values than this, which repeat, is taken for a class.
 FEW_VALUES = 20
+#: Ends the header of a column that takes the text which a number column cannot.
+ASIDE = " (text)"
 
 
 class OutOfTurn(RefusedFile):
@@ -114,7 +116,7 @@ def _with_types_settled(db: Database, file: OpenFile, reading: ReadOptions) -> O
 
 def _with_text_aside(db: Database, file: OpenFile) -> OpenFile:
     """Give text a column of its own where earlier files put numbers, so that neither is lost."""
-    aside = {column.header: f"{column.header} (text)" for column in _misfits(file)}
+    aside = {column.header: column.header + ASIDE for column in _misfits(file)}
     file = _placed(db, file, [aside.get(c.header, c.header) for c in file.columns])
     for column in _misfits(file):
         raise RefusedFile(
@@ -209,6 +211,7 @@ def _with_class_column(
         labels = [first.terms.get(code, "") for code in np.unique(first.values[:, place])]
         if sum(any(c.isdigit() for c in label) for label in labels) >= max(len(values), 1):
             return source, True
+        return words, True
     return open_source(path, as_text), True
 
 
@@ -219,8 +222,9 @@ def _columns(source: Source, headers: Sequence[str]) -> list[Column]:
 
 def _headers(db: Database, source: Source, dataset: Dataset) -> Sequence[str]:
     """Return the headers under which the dataset knows a file's columns."""
-    own = [column.header for column in dataset.columns]
-    if not source.has_header and (dataset.kind == "gearbox" or source.headers[0] == "column1"):
+    aside = {column.header + ASIDE for column in dataset.columns}
+    own = [column.header for column in dataset.columns if column.header not in aside]
+    if not source.has_header:
         if len(source.headers) != len(own):
             raise RefusedFile(
                 f"it has {len(source.headers)} columns and no header, while {dataset.name} has "

@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 
 from plantroom.etl.reading import arrays
 from plantroom.etl.reading.batch import Batch, ReadOptions, term_code
+from plantroom.etl.reading.cells import Kind, kind_of
 from plantroom.etl.reading.columns import Table
-from plantroom.etl.reading.grid import Chunk, Mark
+from plantroom.etl.reading.grid import Chunk, Mark, Wanted
 from plantroom.etl.reading.numbers import NumberForm, to_numbers
 from plantroom.etl.reading.odd_rows import OddRows
 from plantroom.etl.reading.stamps import ABSENT
@@ -22,6 +23,10 @@ _NO_LABEL = {"", "?", "nan", "NaN", "NULL", "#N/A", "#VALUE!", "#REF!", "#DIV/0!
 _UNSEEN = str.maketrans("\xa0\u202f", "  ", "\0\u200b")
 #: A column with more labels than this is free text, where spelling is no concern.
 _MOST_LABELS = 1000
+
+
+def _ends_with_number(cells: Sequence[str]) -> bool:
+    return all(kind_of(cell) is Kind.NUMBER for cell in cells[-1:])
 
 
 class TableReader:
@@ -45,9 +50,15 @@ class TableReader:
         forms = self._table.columns.numbers
         marks = Counter(form.decimal for form in forms.values())
         decimal: Mark = "," if marks[","] > marks["."] else "."
-        plain = frozenset(e for e, form in forms.items() if form == NumberForm(decimal))
-        body = self._table.layout.body
-        for chunk in self._table.grid.chunks(body, body.rows(self._batch_size), plain, decimal):
+        layout, body = self._table.layout, self._table.layout.body
+        # One on/off column among them would send every column through the tolerant parse.
+        plain = frozenset(
+            each
+            for each, form in forms.items()
+            if form == NumberForm(decimal) and _ends_with_number(layout.cells(each))
+        )
+        wanted = Wanted(body.positions, plain, decimal)
+        for chunk in self._table.grid.chunks(body, body.rows(self._batch_size), wanted):
             self._note_line = self._note_line or chunk.note_line
             yield self._batch(chunk)
 

@@ -1,6 +1,5 @@
 """Tell whether a column holds numbers or text, reading as far into the file as that takes."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -9,7 +8,7 @@ import numpy as np
 from plantroom.etl.reading import arrays
 from plantroom.etl.reading.batch import ReadOptions
 from plantroom.etl.reading.cells import Kind, kind_of, parse_number
-from plantroom.etl.reading.grid import SAMPLE_ROWS, Grid
+from plantroom.etl.reading.grid import SAMPLE_ROWS, Grid, Wanted
 from plantroom.etl.reading.layout import Layout
 
 _SURVEY_ROWS = 20_000
@@ -63,15 +62,15 @@ def sort_columns(
 
 
 def _opens_with_numbers(layout: Layout, position: int) -> bool:
-    kinds = Counter(map(kind_of, layout.cells(position)))
-    return kinds[Kind.NUMBER] >= max(kinds[Kind.WORD], 1)
+    kinds = list(map(kind_of, layout.cells(position)))
+    return kinds.count(Kind.NUMBER) >= max(kinds.count(Kind.WORD), 1)
 
 
 def _survey(grid: Grid, layout: Layout, positions: Sequence[int]) -> dict[int, _Tally]:
     """Count the sorts of cell in these columns, until each has shown that it holds numbers."""
     tallies = {each: _Tally() for each in positions}
     above = {cell for row in layout.preamble for cell in row.cells}
-    for chunk in grid.chunks(layout.body, layout.body.rows(_SURVEY_ROWS)):
+    for chunk in grid.chunks(layout.body, layout.body.rows(_SURVEY_ROWS), Wanted(positions)):
         sound = np.delete(np.arange(len(chunk.lines)), list(chunk.faults))
         for position in positions:
             texts, which = arrays.distinct(chunk.columns[position])

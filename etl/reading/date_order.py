@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from plantroom.etl.reading.batch import ReadOptions
 from plantroom.etl.reading.dates import Date, Order, calendar_date, parse_stamp
-from plantroom.etl.reading.grid import Grid, refusal
+from plantroom.etl.reading.grid import Grid, Wanted, refusal
 from plantroom.etl.reading.layout import Layout
 from plantroom.etl.reading.stamps import split_stamps
 
@@ -77,7 +77,9 @@ class DateOrder:
     def _all(self) -> Iterator[Sighting]:
         """Give the dates whose order matters, at their first row in each chunk."""
         for grid, layout, position in self._columns:
-            for chunk in grid.chunks(layout.body, layout.body.rows(_SURVEY_ROWS)):
+            for chunk in grid.chunks(
+                layout.body, layout.body.rows(_SURVEY_ROWS), Wanted([position])
+            ):
                 stamps = split_stamps(chunk.columns[position])
                 for each, date in enumerate(stamps.dates):
                     if date and (date.proves or date.ambiguous):

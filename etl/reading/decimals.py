@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from plantroom.etl.reading import arrays
 from plantroom.etl.reading.cells import readings, split_unit
-from plantroom.etl.reading.grid import Grid, Mark, refusal
+from plantroom.etl.reading.grid import Grid, Mark, Wanted, refusal
 from plantroom.etl.reading.layout import Layout
 from plantroom.etl.reading.numbers import NumberForm
 
@@ -17,6 +17,8 @@ def number_forms(
     grid: Grid, layout: Layout, positions: Sequence[int], decimal: Mark | None
 ) -> dict[int, NumberForm]:
     """Return how each column writes numbers: by its own cells, or else like the others."""
+    if not positions:
+        return {}
     units, marks = {}, {}
     for position in positions:
         cells = layout.cells(position)
@@ -62,7 +64,7 @@ def _survey(grid: Grid, layout: Layout, positions: Sequence[int]) -> Mark:
     if grid.delimiter != ";" and not grid.may_hold_commas(layout.body):
         return "."
     doubtful: tuple[int, str] | None = None
-    for chunk in grid.chunks(layout.body, layout.body.rows(_SURVEY_ROWS)):
+    for chunk in grid.chunks(layout.body, layout.body.rows(_SURVEY_ROWS), Wanted(positions)):
         for position in positions:
             data = arrays.string_bytes(chunk.columns[position])[1]
             if not ((data == ord(".")) | (data == ord(","))).any():

@@ -52,8 +52,10 @@ class Dialect:
             data = lines[1:].replace(b'""', b'"')
         if self.delimiter == WHITESPACE:
             return _single_spaced(data)
-        if self.delimiter != CELL_BREAK and b'"' in data:
-            return data.replace(f'{self.delimiter} "'.encode(), f'{self.delimiter}"'.encode())
+        if self.delimiter != CELL_BREAK and b'"' in data and f'{self.delimiter} "'.encode() in data:
+            # Whole quoted cells are matched, so that a space inside one stays.
+            padded = rf'(?<![^{self.delimiter}\n]) *("(?:[^"\n]|"")*+")'
+            return re.sub(padded.encode(), rb"\1", data)
         return data
 
 

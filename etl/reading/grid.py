@@ -1,6 +1,6 @@
 """The form that every format is brought into: rows of cells, with no meaning attached yet."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
@@ -51,6 +51,16 @@ class Body:
 
 
 @dataclass(frozen=True)
+class Wanted:
+    """What a pass over a grid needs. Columns at other positions may come back empty."""
+
+    positions: Collection[int]
+    #: Those of them to give as doubles, where every cell is a plain number.
+    numbers: frozenset[int] = frozenset()
+    decimal: Mark = "."
+
+
+@dataclass(frozen=True)
 class Chunk:
     """Consecutive records, by column."""
 
@@ -92,10 +102,8 @@ class Grid(Protocol):
         """Tell, without parsing, whether any cell could have a comma in it."""
         ...
 
-    def chunks(
-        self, body: Body, size: int, numbers: frozenset[int] = frozenset(), decimal: Mark = "."
-    ) -> Iterator[Chunk]:
-        """Stream the body, trying to give the columns in ``numbers`` as doubles."""
+    def chunks(self, body: Body, size: int, wanted: Wanted) -> Iterator[Chunk]:
+        """Stream the body."""
         ...
 
 

@@ -12,7 +12,7 @@ from pyarrow import parquet, types
 
 from plantroom.etl.reading import arrays
 from plantroom.etl.reading.cells import POINT_OR_THOUSANDS
-from plantroom.etl.reading.grid import SAMPLE_ROWS, Body, Chunk, Mark, Row, check_width
+from plantroom.etl.reading.grid import SAMPLE_ROWS, Body, Chunk, Row, Wanted, check_width
 from plantroom.etl.reading.limits import MAX_PACKING_RATIO, MIB, is_bomb
 from plantroom.schema.errors import RefusedFile
 
@@ -77,9 +77,7 @@ class ParquetGrid:
         """Tell whether the first rows have a comma. Stored numbers never do."""
         return any("," in cell for row in self._rows for cell in row.cells)
 
-    def chunks(
-        self, body: Body, size: int, numbers: frozenset[int] = frozenset(), decimal: Mark = "."
-    ) -> Iterator[Chunk]:
+    def chunks(self, body: Body, size: int, wanted: Wanted) -> Iterator[Chunk]:
         """Stream the rows."""
         with self._opened() as file:
             done, total = 0, file.metadata.num_rows
@@ -88,7 +86,9 @@ class ParquetGrid:
                 lines = np.arange(done + 1, done + 1 + len(batch))
                 done += len(batch)
                 yield Chunk(
-                    columns=[_cells(column, each in numbers) for each, column in enumerate(stored)],
+                    columns=[
+                        _cells(column, each in wanted.numbers) for each, column in enumerate(stored)
+                    ],
                     lines=lines,
                     texts=partial(_row_texts, stored),
                     split=lambda text: text.split("\t"),

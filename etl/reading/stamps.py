@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
+from pyarrow import csv
 
 from plantroom.etl.reading import arrays
 from plantroom.etl.reading.dates import (
@@ -94,13 +95,22 @@ def read_clocks(column: pa.Array) -> tuple[NDArray[np.int64], NDArray[np.int64]]
 
 def iso_times(column: pa.Array, utc: bool) -> NDArray[np.int64] | None:
     """Return the times of a column that is ISO 8601 throughout, all with offsets or all without."""
+    # A cast would import Arrow's kernels, which takes longer than reading most files, and NumPy's
+    # parser crashes the process on a bad cell in a long array.
+    offsets, data = arrays.string_bytes(column)
     kind = pa.timestamp("us", "UTC" if utc else None)
     try:
-        # A failing cast words an error for every bad cell, so try it on one first.
-        column[:1].cast(kind)
-        times = arrays.view(column.cast(kind), np.int64)
+        table = csv.read_csv(
+            pa.BufferReader(pa.py_buffer(np.insert(data, offsets[1:], ord("\n")))),
+            csv.ReadOptions(column_names=["time"], use_threads=False),
+            csv.ParseOptions(quote_char=False),
+            csv.ConvertOptions(column_types={"time": kind}, null_values=[]),
+        )
     except pa.ArrowInvalid:
         return None
+    if len(table) != len(column):  # Some cells are empty.
+        return None
+    times = arrays.view(pa.concat_arrays(table[0].chunks), np.int64)
     return times if ((times >= _FIRST_TIME) & (times < _LAST_TIME)).all() else None
 
 

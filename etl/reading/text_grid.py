@@ -11,13 +11,16 @@ from pyarrow import csv
 from plantroom.etl.reading import arrays
 from plantroom.etl.reading.cells import FILLER
 from plantroom.etl.reading.dialects import CELL_BREAK, Dialect, sniff
-from plantroom.etl.reading.grid import SAMPLE_ROWS, Body, Chunk, Mark, Row
-from plantroom.etl.reading.limits import HEAD_LINES, MIB
+from plantroom.etl.reading.grid import SAMPLE_ROWS, Body, Chunk, Mark, Row, Wanted
+from plantroom.etl.reading.limits import HEAD_LINES, MAX_LINE_BYTES, MIB
 from plantroom.etl.reading.records import Block, BlockReader
 from plantroom.etl.reading.streams import ENCODING_REMEDY, UNREADABLE, Pieces
 from plantroom.schema.errors import RefusedFile
 
 _HEAD_BYTES = 4 * MIB
+#: Arrow converts column by column, which is a third quicker while the text stays in the cache.
+#: It must hold the longest line.
+_PARSE_BYTES = MAX_LINE_BYTES + 1
 #: After a block that was not plain, this many go straight to the tolerant parse.
 _UNTIDY_RUN = 8
 _NOT_A_TABLE = re.compile(
@@ -79,14 +82,12 @@ class TextGrid:
         reader.skip(body.first_line - 1)
         return any(sign in block.data for block in reader.blocks(MIB, MIB))
 
-    def chunks(
-        self, body: Body, size: int, numbers: frozenset[int] = frozenset(), decimal: Mark = "."
-    ) -> Iterator[Chunk]:
+    def chunks(self, body: Body, size: int, wanted: Wanted) -> Iterator[Chunk]:
         """Stream the body. Blocks of plain numbers are converted as they are parsed."""
         reader = BlockReader(self.name, self._pieces())
         skipped = body.first_line - 1
         reader.skip(skipped)
-        parser = _Parser(self._dialect, body, numbers, decimal)
+        parser = _Parser(self._dialect, body, wanted)
         for block in reader.blocks(size):
             yield parser.chunk(block, skipped)
             skipped = 0
@@ -95,14 +96,14 @@ class TextGrid:
 class _Parser:
     """Parses the blocks of one pass over a file."""
 
-    def __init__(
-        self, dialect: Dialect, body: Body, numbers: frozenset[int], decimal: Mark
-    ) -> None:
+    def __init__(self, dialect: Dialect, body: Body, wanted: Wanted) -> None:
         self._dialect = dialect
         self._body = body
         self._names = [str(each) for each in range(body.width)]
-        self._numbers = numbers
-        self._decimal = decimal
+        self._wanted = wanted
+        # Cells under no header are always read, since one that is filled makes its row faulty.
+        unwanted = set(body.positions).difference(wanted.positions)
+        self._read_names = [name for name in self._names if int(name) not in unwanted]
         self._untidy = 0
 
     def chunk(self, block: Block, skipped: int) -> Chunk:
@@ -152,9 +153,11 @@ class _Parser:
         types = {
             name: pa.float64() if int(name) in numbers else pa.string() for name in self._names
         }
+        # A stray quote or a record of many lines could run past a block, which Arrow cannot skip.
+        size = len(data) + 1 if on_odd_row and b'"' in data else _PARSE_BYTES
         table = csv.read_csv(
             pa.BufferReader(data),
-            csv.ReadOptions(column_names=self._names, use_threads=False, block_size=len(data) + 1),
+            csv.ReadOptions(column_names=self._names, use_threads=False, block_size=size),
             csv.ParseOptions(
                 delimiter=delimiter,
                 quote_char=False if delimiter == CELL_BREAK else '"',
@@ -162,14 +165,18 @@ class _Parser:
                 invalid_row_handler=on_odd_row,
             ),
             csv.ConvertOptions(
-                column_types=types, null_values=[""], decimal_point=self._decimal, check_utf8=False
+                column_types=types,
+                include_columns=self._read_names,
+                null_values=[""],
+                decimal_point=self._wanted.decimal,
+                check_utf8=False,
             ),
         )
+        empty = arrays.cut_strings(np.zeros(len(table) + 1, np.int32), b"")
+        read = dict(zip(table.column_names, table.columns, strict=True))
         return [
-            each.chunk(0)
-            if each.num_chunks == 1
-            else pa.concat_arrays(each.chunks or [arrays.strings([])])
-            for each in table.columns
+            pa.concat_arrays(read[n].chunks) if n in read and len(table) else empty
+            for n in self._names
         ]
 
     def _plain(self, data: bytes, count: int) -> list[pa.Array] | None:
@@ -177,7 +184,7 @@ class _Parser:
             self._untidy -= 1
             return None
         try:
-            columns = self._read(data, self._numbers)
+            columns = self._read(data, self._wanted.numbers)
         except pa.ArrowInvalid:
             self._untidy = _UNTIDY_RUN
             return None

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from itertools import pairwise
-from statistics import median_low
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -79,7 +78,7 @@ class TimeReader:
         times = self._written(Chunk(columns, lines, lambda _: [], str.split, {}, 0, 0, False))[0]
         steps = [b - a for a, b in pairwise(times[times != ABSENT].tolist()) if a != b]
         # Two rows in the repeated hour step backwards, so a tie goes to oldest first.
-        return -median_low([-each for each in steps]) if steps else 0
+        return sorted(steps)[len(steps) // 2] if steps else 0
 
     def read(self, chunk: Chunk, values: NDArray[np.float64]) -> tuple[Times, dict[int, str]]:
         """Return the rows' times, ABSENT where there is none, and reasons beyond the obvious."""

@@ -53,6 +53,16 @@ def test_text_for_a_column_of_numbers_is_kept_beside_them(db, tmp_path):
     assert "'Mode (text)'" in result.notices[0]
 
 
+def test_a_log_with_no_header_fills_the_datasets_columns_in_order(sqlite_db, tmp_path):
+    load_chiller(
+        sqlite_db, [write_modes(tmp_path, 0, [7]), write_modes(tmp_path, 1, ["Ice"])], "kw"
+    )
+    load_chiller(
+        sqlite_db, write_csv(tmp_path / "bare.csv", None, [[START.replace(hour=2), 2.5, 8]])
+    )
+    assert log_rows(sqlite_db, ["kw", "mode"]) == [(0, 1.5, 7), (1, 1.5, None), (2, 2.5, 8)]
+
+
 def test_a_sensor_that_fails_for_most_of_a_file_keeps_its_numbers(sqlite_db, tmp_path):
     load_chiller(sqlite_db, write_modes(tmp_path, 0, [2.5]), "kw")
     load_chiller(sqlite_db, write_modes(tmp_path, 1, [3.5, *["Unplugged"] * 40]))

@@ -8,7 +8,7 @@ from datetime import datetime
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from plantroom.schema.errors import RefusedFile
@@ -84,6 +84,7 @@ def test_doubles_are_exact_on_both_parsers(read, rows, separator, form, dirty, b
     st.lists(st.text('ab ,;"\n', max_size=6).map(lambda text: f"x{text}y"), min_size=1),
     st.integers(1, 6),
 )
+@example(['x, "y'], 1)
 def test_quoted_cells_keep_their_rows_and_lines(read, labels, batch_size):
     out = io.StringIO()
     writer = csv.writer(out, lineterminator="\n")
@@ -144,6 +145,20 @@ def test_batches_are_full_repeatable_and_give_their_text(read):
     assert 0 < got.batches[0].progress < got.batches[1].progress < got.batches[2].progress == 1
     again = np.concatenate([batch.values for batch in got.source.batches()])
     assert again.tolist() == got.rows
+
+
+def test_a_faulty_row_keeps_its_line_deep_in_a_large_batch(read):
+    rows = [f"{n}.5,{'0' * 60}1.5" for n in range(39_000)]
+    rows[35_000] = "7.5"
+    got = read("\n".join(["a,b", *rows]), "gearbox")
+    assert [(each.line, each.text) for each in got.rejects] == [(35_002, "7.5")]
+    assert [row[0] for row in got.rows] == [n + 0.5 for n in range(39_000) if n != 35_000]
+
+
+def test_a_quoted_cell_may_be_longer_than_any_line(read):
+    note = "\n".join(["x" * 800_000] * 3)
+    got = read("a,note\n" + "1.5,dry\n" * 1300 + f'2.5,"{note}"\n3.5,wet\n', "table")
+    assert got.rows[-2:] == [[2.5, note.replace("\n", " ")], [3.5, "wet"]]
 
 
 def test_line_ends_and_letters_may_straddle_the_reads_of_a_large_file(read):
@@ -232,12 +247,14 @@ def test_a_replacement_character_that_the_export_wrote_is_text(read):
 
 def test_reading_text_imports_no_heavy_library(tmp_path):
     clean, untidy = tmp_path / "clean.csv", tmp_path / "untidy.csv"
-    clean.write_text(LOG.replace("Flow", "°C"), encoding="utf-8")
+    clean.write_text(LOG.replace("Flow", "°C").replace(":00", ":00:00"), encoding="utf-8")
     untidy.write_text("Time;a;b\n" + "13.03.2024 0:00;1,5;on\n13.03.2024 1:00;?;off\nx\n" * 50)
     script = (
         "import sys, pathlib, plantroom.etl.reading.suffixes\n"
         "assert 'numpy' not in sys.modules\n"
         "from plantroom.etl.reading.sources import ReadOptions, open_source\n"
+        "list(open_source(pathlib.Path(sys.argv[1]), ReadOptions('chiller')).batches())\n"
+        "assert 'pyarrow.compute' not in sys.modules\n"
         "for name in sys.argv[1:]:\n"
         "    for kind in 'chiller', 'table', 'gearbox':\n"
         "        list(open_source(pathlib.Path(name), ReadOptions(kind)).batches())\n"

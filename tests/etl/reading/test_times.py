@@ -183,6 +183,13 @@ def test_a_time_that_the_clocks_skipped_is_rejected(read):
     assert "--timezone" in got.rejects[0].reason
 
 
+@pytest.mark.parametrize("bad", ["2024-02-30 00:00:00", "", "2024-03-13 00:00:00,x"])
+def test_one_bad_time_among_many_costs_only_its_row(read, bad):
+    got = read("Time;Power\n" + "2024-03-13 05:00:00;1.5\n" * 600 + f"{bad};2.5\n")
+    assert got.times == [datetime(2024, 3, 13, 5)] * 600
+    assert [reject.line for reject in got.rejects] == [602]
+
+
 def test_clock_time_among_offsets_needs_a_zone(read):
     text = log_of(["2024-03-13 01:00Z", "2024-03-13 02:00Z", "2024-03-13 12:00"])
     assert [reject.line for reject in read(text).rejects] == [4]
