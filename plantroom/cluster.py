@@ -19,6 +19,7 @@ from typing import Any
 import cloudpickle  # type: ignore[import-untyped]
 import dask.config
 from distributed import Client, KilledWorker
+from distributed.comm import CommClosedError
 from joblib import ParallelBackendBase, parallel_config
 
 from plantroom.schema.errors import PlantroomError, UsageError
@@ -82,7 +83,7 @@ class DaskBackend(ParallelBackendBase):  # type: ignore[misc]
             raise PlantroomError(
                 "Every worker that took one of the tasks died. Give the workers more memory."
             ) from None
-        except CancelledError:
+        except (CancelledError, CommClosedError):
             raise PlantroomError(
                 f"The Dask scheduler at {self.address} went away. Run the command again."
             ) from None

@@ -1,17 +1,18 @@
 """A real Dask scheduler and two worker processes, all on loopback."""
 
 import contextlib
+import itertools
 import os
 import signal
 import subprocess
 import sys
 import time
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
 import psutil
 import pytest
+import sqlalchemy as sa
 from distributed import Client
 from joblib import Parallel, delayed
 
@@ -24,53 +25,72 @@ from plantroom.schema.errors import PlantroomError
 from plantroom.simulation import TARGET, ChillerPlant, write_gearbox
 from plantroom.workers import workers
 from tests.plantroom.admin.plant import command, query
+from tests.plantroom.waiting import PATIENCE_SECONDS, wait_until
 from tests.servers import HOST, free_port
 
 # Even without a dashboard each process serves HTTP, by default on every interface.
 LOOPBACK = ["--host", HOST, "--no-dashboard", "--dashboard-address", f"{HOST}:0"]
 
 
-def wait_until(condition):
-    deadline = time.monotonic() + 90
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
+def doomed(task, mark, at_commit):
+    """Make a task kill its worker at a commit, or else at its start, unless another did so."""
+
+    def run():  # Nested, so that it travels by value.
+        commits = itertools.count(1)
+
+        def die(*_):
+            if at_commit in (None, next(commits)):
+                with contextlib.suppress(FileExistsError):
+                    mark.touch(exist_ok=False)
+                    os.kill(os.getpid(), signal.SIGKILL)
+
+        if at_commit is None:
+            die()
+        sa.event.listen(sa.Engine, "commit", die)
+        try:
+            return task()
+        finally:
+            sa.event.remove(sa.Engine, "commit", die)
+
+    return run
 
 
 class Cluster(contextlib.ExitStack):
     def start(self, folder):
-        self.folder, self.workers, port = folder, {}, free_port()
-        self.address = f"tcp://{HOST}:{port}"
-        self.scheduler = self._spawn("scheduler", "--port", str(port))
-        self.client = self.enter_context(Client(self.address, timeout=90, set_as_default=False))
+        """Every process picks its own port, so that no other program can take it first."""
+        self.folder, self.workers, self.names = (
+            folder,
+            {},
+            map("worker{}".format, itertools.count()),
+        )
+        file = str(folder / "scheduler.json")
+        self.scheduler = self._spawn("scheduler", "--port", "0", "--scheduler-file", file)
+        wait_until(Path(file).exists)
+        client = Client(scheduler_file=file, timeout=PATIENCE_SECONDS, set_as_default=False)
+        self.client = self.enter_context(client)
+        self.address = client.scheduler.address
         return self
 
     def fill(self, count=2):
-        self.workers = {at: each for at, each in self.workers.items() if each.poll() is None}
-        while len(self.workers) < count:
-            port = str(free_port())
-            options = ["--worker-port", port, "--nthreads", "1", "--no-nanny"]
-            self.workers[f"tcp://{HOST}:{port}"] = self._spawn("worker", self.address, *options)
-        wait_until(lambda: set(self.client.nthreads()) == set(self.workers))
+        self.workers = {name: each for name, each in self.workers.items() if each.poll() is None}
+        for name in itertools.islice(self.names, count - len(self.workers)):
+            options = ["--name", name, "--nthreads", "1", "--no-nanny"]
+            self.workers[name] = self._spawn("worker", self.address, *options)
+        wait_until(lambda: self._joined() == set(self.workers))
         return self
 
-    def kill_a_busy_worker(self, when):
-        """Stopping it first makes sure that it dies with a task in hand."""
-        address, victim = next(iter(self.workers.items()))
-        wait_until(lambda: when() and self.client.processing()[address])
-        victim.send_signal(signal.SIGSTOP)
-        try:
-            wait_until(lambda: self.client.processing()[address])
-        finally:
-            victim.kill()
-            victim.wait()
-
     @contextlib.contextmanager
-    def losing_a_worker(self, when=lambda: True):
-        with workers(None, self.address), ThreadPoolExecutor(1) as pool:
-            killing = pool.submit(self.kill_a_busy_worker, when)
+    def losing_a_worker(self, at_commit=None):
+        mark, packed = self.folder / "killed", backend._packed
+        mark.unlink(missing_ok=True)
+        with pytest.MonkeyPatch.context() as patch, workers(None, self.address):
+            patch.setattr(backend, "_packed", lambda task: packed(doomed(task, mark, at_commit)))
             yield
-            killing.result()
+        assert mark.exists()
+        wait_until(lambda: -signal.SIGKILL in [each.poll() for each in self.workers.values()])
+
+    def _joined(self):
+        return {each["name"] for each in self.client.scheduler_info()["workers"].values()}
 
     def _spawn(self, *words):
         process = subprocess.Popen(
@@ -113,9 +133,8 @@ def test_a_load_that_loses_a_worker_equals_a_local_one(
     (tmp_path / "files" / "c.csv").write_text("not,a\nrecording,at all\n")
     monkeypatch.chdir(tmp_path)  # The workers are in another folder.
     local = load_gearbox(sqlite_db, Path("files"))
-    halfway = "SELECT id FROM file_load WHERE id > 1 AND status = 'loading' AND batches > 0"
     with connect(server_url) as db:
-        with cluster.losing_a_worker(lambda: query(db, halfway)):
+        with cluster.losing_a_worker(at_commit=8):  # Each file has 15 batches.
             remote = load_gearbox(db, Path("files"), batch_size=100)
         assert [(r.status, r.loaded) for r in remote] == [(r.status, r.loaded) for r in local]
         for view in ("gearbox", "gearbox_windows_train"):

@@ -7,7 +7,9 @@ from playwright.sync_api import sync_playwright
 
 from tests.conftest import missing
 from tests.plantroom.report.plants import HEADERS, HOSTILE_TARGET
+from tests.plantroom.waiting import PATIENCE_SECONDS
 
+PATIENCE = 1000 * PATIENCE_SECONDS
 NO_NETWORK = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 FLAGS = ["--disable-gpu", "--disable-quic", "--no-first-run", *NO_NETWORK]
 #: Each visible text of a chart, with its height on the screen and whether it is on the page.
@@ -22,13 +24,14 @@ def browser():
     if (chromium := shutil.which("chromium")) is None:
         missing("Chromium is absent: put chromium on PATH")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=FLAGS)
+        yield playwright.chromium.launch(executable_path=chromium, args=FLAGS, timeout=PATIENCE)
 
 
 @pytest.fixture(params=[1280, 360], ids=["desktop", "phone"])
 def tab(request, browser, page):
     """The page, with all that it logged or asked for in `tab.events`."""
     with browser.new_page(viewport={"width": request.param, "height": 800}) as tab:
+        tab.set_default_timeout(PATIENCE)
         tab.events = []
         for kind in "console", "pageerror", "dialog":
             tab.on(kind, lambda event: tab.events.append(str(event)))
