@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from plantroom.cli.output import note, print_json
+from plantroom.cli.output import note, print_json, print_table
 from plantroom.cli.shell import Exit, given_address, json_option
 
 if TYPE_CHECKING:
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 @click.command()
 @click.argument("job_file", metavar="JOB.toml", type=click.Path(path_type=Path))
-@click.option("--check", is_flag=True, help="Only check the job file.")
+@click.option("--check", is_flag=True, help="Only check the job file, and count its files.")
 @click.option("-v", "--verbose", is_flag=True, help="Also say what went well.")
 @json_option
 def run(job_file: Path, check: bool, verbose: bool, as_json: bool) -> None:
@@ -29,7 +29,6 @@ def run(job_file: Path, check: bool, verbose: bool, as_json: bool) -> None:
     Example:
       plantroom run nightly.toml
     """
-    from plantroom.jobs.job_file import read_job
     from plantroom.jobs.runner import JobBusy, run_job
 
     def tell(event: Event) -> None:
@@ -40,12 +39,11 @@ def run(job_file: Path, check: bool, verbose: bool, as_json: bool) -> None:
 
     if given_address():
         raise click.UsageError("A job file names its own database. Leave --db out.")
-    job, ctx = read_job(job_file), click.get_current_context()
+    ctx = click.get_current_context()
     if check:
-        note(f"{job_file} has no mistakes.")
-        return
+        ctx.exit(_check(job_file, as_json))
     try:
-        outcome = run_job(job, tell)
+        outcome = run_job(job_file, tell)
     except JobBusy as busy:
         note(str(busy))
         ctx.exit(Exit.BUSY)
@@ -53,6 +51,20 @@ def run(job_file: Path, check: bool, verbose: bool, as_json: bool) -> None:
         result = vars(outcome).copy()
         print_json({**result.pop("counts"), **result})
     ctx.exit(outcome.exit_code)
+
+
+def _check(job_file: Path, as_json: bool) -> int:
+    from plantroom.jobs.checking import check_job
+
+    sources = check_job(job_file)
+    if as_json:
+        print_json(sources)
+    elif sources:
+        print_table(["source", "files"], [(s.source, f"{s.files_found:,}") for s in sources])
+    problems = [f"{each.source}: {problem}" for each in sources for problem in each.problems]
+    for line in problems or [f"{job_file} has no mistakes."]:
+        note(line)
+    return Exit.FAILED if problems else 0
 
 
 COMMANDS: list[click.Command] = [run]

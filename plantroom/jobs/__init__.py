@@ -3,5 +3,6 @@
 from plantroom.schema.exports import lazy_exports
 
 __getattr__, __all__ = lazy_exports(
-    __name__, {"job_file": ["read_job"], "runner": ["JobBusy", "run_job"]}
+    __name__,
+    {"checking": ["check_job"], "job_file": ["read_job"], "runner": ["JobBusy", "run_job"]},
 )

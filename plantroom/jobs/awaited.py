@@ -1,7 +1,7 @@
 """The files that a job has loaded and is still to diagnose.
 
 Several files can share a recording, as one may be the start of another, and each needs its own
-verdict. So a recording's row holds a JSON object of their paths and loads.
+verdict. So a recording's row holds a JSON object: for each path, its load's id and percentage.
 """
 
 from collections.abc import Iterable
@@ -12,6 +12,7 @@ from sqlalchemy import Connection
 
 from plantroom.etl.files import storable
 from plantroom.etl.request import LoadResult
+from plantroom.jobs.job import Source
 from plantroom.schema.tables.catalog import recording
 from plantroom.schema.tables.jobs import job_recording
 
@@ -23,14 +24,16 @@ class Awaited:
     recording_id: int
     file: str
     load_id: int
+    #: From the file's own source, since a machine may have one for each load.
+    load_pct: float | None
 
 
-def add(conn: Connection, job_id: int, machine: str, results: Iterable[LoadResult]) -> None:
-    """Note some files of a machine. It is safe to repeat."""
+def add(conn: Connection, job_id: int, source: Source, results: Iterable[LoadResult]) -> None:
+    """Note some files of a source. It is safe to repeat."""
     for result in (result for result in results if result.recording_id):
-        key = {"job_id": job_id, "recording_id": result.recording_id, "machine": machine}
+        key = {"job_id": job_id, "recording_id": result.recording_id, "machine": source.machine}
         files = conn.scalar(sa.select(job_recording.c.files).filter_by(**key)) or {}
-        files[storable(result.file)] = result.load_id
+        files[storable(result.file)] = [result.load_id, source.request.load_pct]
         conn.execute(job_recording.delete().filter_by(**key))
         conn.execute(job_recording.insert().values(**key, files=files))
 
@@ -39,9 +42,9 @@ def read(conn: Connection, job_id: int, machine: str, dataset_id: int) -> list[A
     """Return a machine's files, oldest recording first."""
     select = sa.select(job_recording).where(_of(job_id, machine, dataset_id))
     return [
-        Awaited(row.recording_id, file, load_id)
+        Awaited(row.recording_id, file, *loaded)
         for row in conn.execute(select.order_by(job_recording.c.recording_id))
-        for file, load_id in row.files.items()
+        for file, loaded in row.files.items()
     ]
 
 

@@ -72,7 +72,7 @@ def _diagnose(journal: Journal, source: Source) -> None:
     from plantroom.modeling.scoring.diagnosis import Subject, diagnose_recordings
 
     subjects = [
-        Subject(each.recording_id, each.file, machine, source.request.load_pct, each.load_id)
+        Subject(each.recording_id, each.file, machine, each.load_pct, each.load_id)
         for each in waiting
     ]
     verdicts = diagnose_recordings(db, dataset.name, subjects)
@@ -158,18 +158,19 @@ def _rows_in_split(conn: Connection, dataset: Dataset) -> int:
 def _report(journal: Journal) -> None:
     if (path := journal.job.report) is None:
         return
+    diagnosed = (source.healthy for source in journal.job.sources if source.diagnose)
+    healthy = next(diagnosed, Source.healthy)
     with journal.db.read() as conn:
-        state = _results_digest(conn)
+        state = digest(healthy, _results(conn))
     if journal.mark("report", str(path)) != state or not path.exists():
         from plantroom.report.page import write_report
 
-        diagnosed = (source.healthy for source in journal.job.sources if source.diagnose)
-        write_report(journal.db, path, healthy=next(diagnosed, Source.healthy))
+        write_report(journal.db, path, healthy=healthy)
         journal.say("note", f"Wrote {path}.")
         journal.save(journal.marking(state, "report", str(path)))
 
 
-def _results_digest(conn: Connection) -> str:
+def _results(conn: Connection) -> list[object]:
     """Something that changes whenever what a report shows does, whoever changed it."""
     tables = all_tables().tables
     latest = [
@@ -182,6 +183,9 @@ def _results_digest(conn: Connection) -> str:
             ("scored_piece", "scored_at"),
         ]
     ]
-    dataset = tables["dataset"].c
-    revisions = conn.execute(sa.select(dataset.id, dataset.revision).order_by(dataset.id))
-    return digest([conn.scalar(sa.select(each)) for each in latest], [*map(tuple, revisions)])
+    dataset, scan = tables["dataset"], tables["health_scan"]
+    revisions = sa.select(dataset.c.id, dataset.c.revision, scan.c.revision).outerjoin(scan)
+    return [
+        *(conn.scalar(sa.select(each)) for each in latest),
+        *map(tuple, conn.execute(revisions.order_by(dataset.c.id))),
+    ]

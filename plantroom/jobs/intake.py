@@ -17,7 +17,7 @@ from plantroom.jobs import awaited
 from plantroom.jobs import seen as memory
 from plantroom.jobs.job import Source, digest
 from plantroom.jobs.journal import Journal
-from plantroom.jobs.listing import list_files
+from plantroom.jobs.listing import describe_failure, list_files
 from plantroom.jobs.settling import Sighting, is_finished, watch
 from plantroom.schema.tables.jobs import job_file
 from plantroom.schema.tables.loads import load, reject
@@ -64,11 +64,7 @@ class _Intake:
 
     def list_files(self) -> Files:
         def fail(error: OSError) -> None:
-            self.journal.say(
-                "failed",
-                f"{self.source.label}: {error.filename}: {error.strerror}. "
-                "Check the path, its permissions, and that its drive is mounted.",
-            )
+            self.journal.say("failed", f"{self.source.label}: {describe_failure(error)}")
 
         files = list_files(self.journal.job.path.parent, self.source.paths, fail)
         self.journal.outcome.counts["files_found"] += len(files)
@@ -271,7 +267,7 @@ class _Intake:
         self.seen.stamps.update(stamps)
 
     def _await_diagnosis(self, results: list[LoadResult], conn: Connection) -> None:
-        awaited.add(conn, self.journal.job_id, self.source.machine, results)
+        awaited.add(conn, self.journal.job_id, self.source, results)
 
 
 def _placed(file: Sighting, message: str) -> str:

@@ -67,6 +67,15 @@ class Job:
     report: Path | None = None
     jobs: int | None = None
 
+    @property
+    def key(self) -> str:
+        """The database knows a job by the path of its file."""
+        return digest(str(self.path))
+
+    @property
+    def kernels(self) -> list[str]:
+        return [plan.options["kernel"] for plan in self.retrains if "kernel" in plan.options]
+
 
 def digest(*parts: object) -> str:
     """Name some plain values in 32 characters."""

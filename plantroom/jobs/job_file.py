@@ -118,8 +118,12 @@ _OF_METHOD: dict[str, dict[str, Reader[Any]]] = {
 }
 
 
-def read_job(path: str | Path) -> Job:
-    """Read and check a job file, or raise one UsageError with a line for each mistake."""
+def read_job(path: str | Path, *, check_kernels: bool = True) -> Job:
+    """Read and check a job file, or raise one UsageError with a line for each mistake.
+
+    Checking a kernel imports the solver. Without ``check_kernels`` that is done only to complete
+    a list of other mistakes.
+    """
     mistakes: list[str] = []
     top = Table(_parse(Path(path)), str(path), mistakes)
     path = Path(path).absolute()
@@ -129,8 +133,12 @@ def read_job(path: str | Path) -> Job:
     if report := top.get("report", text):
         settings["report"] = _report(top, folder, report)
     sources = [_source(table, folder) for table in top.tables("source")]
-    retrains = [_retrain(table) for table in top.tables("retrain")]
+    plans = top.tables("retrain")
+    retrains = [_retrain(table) for table in plans]
     top.refuse_others({})
+    if check_kernels or mistakes:
+        for table, plan in zip(plans, retrains, strict=True):
+            _check_kernel(table, plan)
     if not (mistakes or sources or retrains or report):
         top.complain("the job does nothing. Add a [[source]] with a kind and a path.")
     if mistakes or database is None:
@@ -223,11 +231,14 @@ def _retrain(table: Table) -> Retrain | None:
     method = table.require("method", choice(*_OF_METHOD), '"svr"')
     schedule = table.given(_SCHEDULE)
     options = _settings(table, _ANY_METHOD, _OF_METHOD, "method", method)
-    try:
-        training.KernelChoice(options.get("kernel"))
-    except UsageError as error:
-        table.complain(" ".join(str(error).split()))
     return Retrain(dataset, method, options, **schedule) if dataset and method else None
+
+
+def _check_kernel(table: Table, plan: Retrain | None) -> None:
+    try:
+        training.KernelChoice(plan.options.get("kernel") if plan else None)
+    except UsageError as error:
+        table.complain(str(error).partition("\n")[0])  # Its other lines draw a caret.
 
 
 def _settings(

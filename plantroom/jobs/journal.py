@@ -21,6 +21,7 @@ from plantroom.schema.tables.base import utc_now
 Kind = Literal["note", "refused", "alarm", "failed"]
 #: The gravest first. A failure comes again at the next run, but most alarms do not.
 EXIT_CODES: dict[Kind, int] = {"alarm": 4, "failed": 1, "refused": 3}
+OUT_OF_MEMORY = "out of memory. Lower jobs or batch_size, or set a smaller training size."
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,14 @@ class Outcome:
     events: list[Event] = field(default_factory=list)
 
 
+def has_mark(db: Database, job: Job, *step: object) -> bool:
+    """Whether any run of a job has finished a step. It starts no run."""
+    select = sa.select(tables.job_mark.c.step).join(tables.job)
+    ours = tables.job.c.digest == job.key, tables.job_mark.c.step == digest(*step)
+    with db.read() as conn:
+        return conn.scalar(select.where(*ours)) is not None
+
+
 class Journal:
     """A run in progress. Make one only while holding the job's lock."""
 
@@ -52,7 +61,7 @@ class Journal:
         self._stored = 0
 
     def say(self, kind: Kind, message: str) -> None:
-        """Report something at once. The next :meth:`saving` stores it."""
+        """Report something at once. The next :meth:`save` stores it."""
         event = Event(kind, storable(" ".join(message.splitlines())))
         self.outcome.events.append(event)
         if self._listener:
@@ -69,6 +78,8 @@ class Journal:
             self.say("failed", f"{subject}: {self.db.explain(error)}")
         except OSError as error:
             self.say("failed", f"{subject}: {error.filename or 'a file'}: {error.strerror}.")
+        except MemoryError:
+            self.say("failed", f"{subject}: {OUT_OF_MEMORY}")
 
     def save(self, *writes: Callable[[Connection], object]) -> None:
         """Commit what was reported together with the writes that keep it from being repeated.
@@ -114,7 +125,7 @@ class Journal:
 
     def _begin(self) -> tuple[int, int, dict[str, str]]:
         job, run, mark = tables.job, tables.job_run, tables.job_mark
-        key = digest(str(self.job.path))
+        key = self.job.key
         names = {"name": storable(self.job.name), "path": storable(self.job.path)}
         with self.db.write() as conn:
             if not conn.execute(job.update().where(job.c.digest == key).values(names)).rowcount:

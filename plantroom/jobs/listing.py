@@ -26,6 +26,14 @@ def list_files(
     return [found[path] for path in sorted(found)]
 
 
+def describe_failure(error: OSError) -> str:
+    """Say what could not be listed, and what to check."""
+    return (
+        f"{error.filename}: {error.strerror}. "
+        "Check the path, its permissions, and that its drive is mounted."
+    )
+
+
 def _expanded(folder: Path, written: str, fail: Callable[[OSError], None]) -> Iterator[str]:
     path = folder / Path(written).expanduser()
     with suppress(OSError):

@@ -3,13 +3,10 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from sqlalchemy.exc import DBAPIError
-
 from plantroom.jobs.follow_up import follow_up
 from plantroom.jobs.intake import take_in
-from plantroom.jobs.job import Job
 from plantroom.jobs.job_file import read_job
-from plantroom.jobs.journal import Event, Journal, Outcome
+from plantroom.jobs.journal import Event, Journal, Outcome, has_mark
 from plantroom.schema.database import connect
 from plantroom.schema.engines.sessions import SESSIONS
 from plantroom.schema.errors import PlantroomError
@@ -19,20 +16,23 @@ class JobBusy(PlantroomError):
     """Another process is running the same job."""
 
 
-def run_job(job: Job | str | Path, listener: Callable[[Event], None] | None = None) -> Outcome:
+def run_job(path: str | Path, listener: Callable[[Event], None] | None = None) -> Outcome:
     """Do what a job file asks, as far as it is not done yet. ``listener`` hears each event.
 
     Each step works out from the database what is due, so it also finishes a killed run's work.
     """
-    job = job if isinstance(job, Job) else read_job(job)
-    with connect(job.database) as db:
-        try:
-            with SESSIONS[db.dialect.name].try_lock(db.engine, str(job.path)) as held:
-                if not held:
-                    raise JobBusy(f"{job.path} is already running, so this run does nothing.")
-                return _run(Journal(db, job, listener))
-        except DBAPIError as error:
-            raise db.explain(error) from None
+    job = read_job(path, check_kernels=False)
+    with connect(job.database) as db, db.explained():
+        # Checking a kernel takes longer than all of an idle run, so a sound one is remembered.
+        if unchecked := job.kernels and not has_mark(db, job, "kernels", job.kernels):
+            job = read_job(path)
+        with SESSIONS[db.dialect.name].try_lock(db.engine, str(job.path)) as held:
+            if not held:
+                raise JobBusy(f"{job.path} is already running, so this run does nothing.")
+            journal = Journal(db, job, listener)
+            if unchecked:
+                journal.save(journal.marking(True, "kernels", job.kernels))
+            return _run(journal)
 
 
 def _run(journal: Journal) -> Outcome:

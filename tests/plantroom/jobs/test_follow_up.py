@@ -7,6 +7,7 @@ import pytest
 
 from plantroom.jobs import run_job
 from plantroom.simulation import TARGET, TIME, ChillerPlant, Recording, write_gearbox
+from tests.plantroom.jobs.site import LOG_SOURCE, log
 
 SILENT = (0, [])
 DIAGNOSE = '[[source]]\nkind = "gearbox"\npath = "in"\ndiagnose = true\nmachine = "line-3"\n'
@@ -83,6 +84,16 @@ def test_a_name_cannot_hide_a_fault_and_each_machine_gets_its_alarm(site):
         code, [line] = site.run()
         assert (code, line.startswith(f"alarm: {machine}: ")) == (4, True)
         assert "h30hz20.csv is broken_tooth" in line
+
+
+def test_each_source_of_one_machine_is_judged_at_its_own_load(site):
+    train_gearbox(site)
+    for load in 10, 40:
+        Recording(load, n_samples=4096, repeat=1).write(site.inbox / f"{load}" / "a.csv")
+    site.plan("".join(DIAGNOSE.replace('"in"', f'"in/{n}"') + f"load = {n}\n" for n in (10, 40)))
+    assert site.run() == SILENT
+    verdicts = site.query("SELECT load_pct, verdict FROM diagnosis ORDER BY file")
+    assert verdicts == [(10, "healthy"), (40, "healthy")]
 
 
 def test_a_recording_waits_through_kills_and_a_missing_model_for_its_alarm(site):
@@ -191,13 +202,23 @@ def test_a_target_without_a_unit_is_no_false_comfort(site):
 
 
 def test_the_report_follows_the_data_and_an_idle_run_stays_light(site):
-    site.plan('report = "plant.html"\n' + PREDICT + RETRAIN)
+    site.plan('report = "plant.html"\n' + PREDICT + RETRAIN + 'kernel = "rbf + linear"\n')
     log_until(site, 10)
     assert site.run() == SILENT
     first = (site.folder / "plant.html").read_text()
     words = [sys.executable, "-X", "importtime", "-m", "plantroom", "run", site.job]
     idle = subprocess.run(words, capture_output=True, text=True, check=True)
+    assert " sqlalchemy\n" in idle.stderr
     assert " numpy\n" not in idle.stderr
     log_until(site, 20)
     assert site.run() == SILENT
     assert (site.folder / "plant.html").read_text() != first
+
+
+def test_the_report_follows_a_check_of_the_sensors_made_by_hand(any_site):
+    site, page = any_site, any_site.folder / "plant.html"
+    site.plan('report = "plant.html"\n' + LOG_SOURCE)
+    site.put("a.csv", log(0, 10))
+    assert (site.run(), "Partly checked" in page.read_text()) == (SILENT, True)
+    site.command("health", "chiller")
+    assert (site.run(), "Partly checked" in page.read_text()) == (SILENT, False)

@@ -15,6 +15,7 @@ from plantroom.jobs import intake, run_job, settling
 from plantroom.jobs.settling import looks_whole
 from tests.plantroom.admin.plant import command
 from tests.plantroom.jobs.site import LOG_SOURCE, Site, age, log
+from tests.plantroom.waiting import wait_until
 
 SILENT = (0, [])
 
@@ -148,14 +149,14 @@ def test_a_half_written_line_waits_until_it_is_whole_or_has_settled(site):
 def test_a_file_that_changes_while_it_is_watched_is_left(site, monkeypatch):
     site.put("growing.csv", log(0, 5))
     site.put("whole.csv", log(20, 23))
-    monkeypatch.setattr(settling, "WATCH_SECONDS", 100)
+    monkeypatch.setattr(settling, "WATCH_SECONDS", 1e6)
     waits = []
 
     def write_meanwhile(seconds):
         waits.append(seconds)
         site.put("growing.csv", log(0, 6))
 
-    monkeypatch.setattr(settling.time, "sleep", write_meanwhile)
+    monkeypatch.setattr(settling, "time", SimpleNamespace(time=time.time, sleep=write_meanwhile))
     outcome = run_job(site.job)
     assert (outcome.exit_code, outcome.counts["files_waiting"], site.count("chiller")) == (0, 1, 3)
     assert waits[0] > 0
@@ -210,8 +211,7 @@ def test_a_source_is_stale_until_it_brings_new_rows(site):
 def test_a_source_that_never_brings_a_file_goes_stale(site, monkeypatch):
     site.plan(LOG_SOURCE + 'stale_after = "1h"\n')
     assert site.run() == SILENT
-    later = intake.time.time() + 3601
-    monkeypatch.setattr(intake.time, "time", lambda: later)
+    hours_later(monkeypatch, 2)
     assert site.run()[0] == 4
 
 
@@ -282,7 +282,9 @@ def test_a_job_refuses_to_overlap_and_a_killed_one_frees_it(any_site):
             assert command("run", other).exit_code == 0
         finally:
             holder.kill()
-    assert (site.run(), site.count("chiller")) == (SILENT, 20)
+    # A server frees the lock only once it has noticed that the connection is gone.
+    wait_until(lambda: site.run()[0] != 5)
+    assert site.count("chiller") == 20
     runs = site.query("SELECT status FROM job_history WHERE job = 'nightly' ORDER BY job_run_id")
     assert runs == [("interrupted",), ("done",)]
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from plantroom.jobs import job_file, read_job
 from plantroom.schema.errors import UsageError
 from tests.plantroom.admin.plant import command
-from tests.plantroom.jobs.site import LOG_SOURCE
+from tests.plantroom.jobs.site import LOG_SOURCE, log
 
 MANUAL = (Path(__file__).parents[3] / "docs" / "scheduling.md").read_text()
 TABLES = {
@@ -57,7 +57,7 @@ def test_every_mistake_is_named_with_its_place_before_anything_runs(tmp_path):
         "[[source]] 2: a table needs a name",
         "[[source]] 2: names must be a file",
         "[[retrain]] 1: every must be a duration",
-        "gaussian",
+        "[[retrain]] 1: Kernel, character 1: There is no kernel named 'gausian'. Did you mean gau",
     ]
     assert len(lines) == len(expected)
     assert [said for said, line in zip(expected, lines, strict=True) if said not in line] == []
@@ -99,3 +99,26 @@ def test_any_value_gives_a_job_or_a_message(tmp_path_factory, data):
         read_job(job)
     assert "[[retrain]] 1: dataset is missing" in str(caught.value)
     assert all(line.startswith(f"{job}, [[") for line in str(caught.value).splitlines())
+
+
+def test_a_kernel_that_is_spoilt_later_is_named_before_anything_runs(site):
+    retrain = '[[retrain]]\ndataset = "chiller"\nmethod = "svr"\nkernel = "{}"\n'
+    site.plan(LOG_SOURCE + retrain.format("rbf + linear"))
+    assert site.run() == (0, [])
+    site.put("a.csv", log(0, 10))
+    site.plan(LOG_SOURCE + retrain.format("rbf - linear"))
+    for _ in range(2):
+        code, [line] = site.run()
+        assert (code, "[[retrain]] 1: Kernel, character 5" in line) == (2, True)
+    assert (site.count("job_history"), site.count("load_history")) == (1, 0)
+
+
+def test_check_counts_files_and_finds_a_mistyped_folder_without_running(site):
+    site.put("a.csv", log(0, 10))
+    result = command("run", site.job, "--check", "--json")
+    found = [{"source": "chiller (in)", "files_found": 1, "problems": []}]
+    assert (result.exit_code, json.loads(result.stdout)) == (0, found)
+    site.plan(LOG_SOURCE.replace('"in"', '"inn"'))
+    result = command("run", site.job, "--check")
+    assert (result.exit_code, "inn: No such file" in result.stderr) == (1, True)
+    assert site.count("job_history") == 0
