@@ -2,8 +2,9 @@
 
 import os
 import secrets
+import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -12,25 +13,31 @@ from plantroom.schema.errors import PlantroomError
 
 @contextmanager
 def whole_file(out: Path, overwrite: bool) -> Iterator[BinaryIO]:
-    """Give a draft beside ``out``, which takes its name if the block ends without an error."""
+    """Give a draft beside ``out``, which takes its name if the block ends without an error.
+
+    A file that is replaced keeps its permissions, and a link keeps pointing at it.
+    """
 
     def refuse_existing() -> None:
         if not overwrite and os.path.lexists(out):
             raise PlantroomError(f"{out} exists. Choose another name, or pass --overwrite.")
 
     refuse_existing()
-    draft = out.with_name(f".plantroom-{secrets.token_hex(4)}.part")
+    target = Path(os.path.realpath(out))
+    draft = target.with_name(f".plantroom-{secrets.token_hex(4)}.part")
     try:
         with draft.open("xb") as file:
+            with suppress(OSError):  # There may be no old file, or a drive without permissions.
+                shutil.copymode(target, draft)
             yield file
             file.flush()
             os.fsync(file.fileno())
         refuse_existing()  # Another program may have taken the name meanwhile.
-        draft.replace(out)
+        draft.replace(target)
     except OSError as error:
         raise PlantroomError(
             f"Cannot write {out}: {error.strerror or error}. Check its folder and the free space."
         ) from None
     finally:
-        if draft.exists():
+        with suppress(OSError):
             draft.unlink()
