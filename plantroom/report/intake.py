@@ -1,7 +1,10 @@
 """What was loaded, and what was refused."""
 
+import errno
+import os
 from collections.abc import Callable
 from dataclasses import dataclass
+from datetime import timedelta
 from typing import Any
 
 import sqlalchemy as sa
@@ -10,6 +13,8 @@ from sqlalchemy import Connection
 from plantroom.schema.tables.loads import COUNTS, load, reject
 
 LISTED_LOADS, LISTED_PROBLEMS, LINES_PER_FILE = 100, 20, 5
+#: A plant that loads files for years would otherwise never be free of problems.
+RECENT = timedelta(days=7)
 Load = sa.Row[Any]
 
 
@@ -29,15 +34,19 @@ class Intake:
     def with_rejects(self) -> list[Load]:
         return _with_rejects(self.loads)
 
-    @property
-    def n_rejected(self) -> int:
-        return sum(each.rejected for each in self.with_rejects)
+    def recent(self, some: list[Load]) -> list[Load]:
+        """Those that came within a week of their dataset's latest load."""
+        latest = {each.dataset: each.started_at for each in reversed(self.loads)}
+        return [each for each in some if latest[each.dataset] - each.started_at < RECENT]
 
 
 def read_intake(conn: Connection, wanted: Callable[[str], bool]) -> Intake:
     """Read the loads of the datasets that are wanted, by name."""
     names = "id", "dataset", "path", "sha256", "status", "started_at", *COUNTS
     select = sa.select(*(load.c[name] for name in names)).where(load.c.status != "abandoned")
+    # A mistyped path says nothing about the data, and no later load could make it good.
+    absent = sa.func.coalesce(load.c.message, "").contains(f": {os.strerror(errno.ENOENT)}.")
+    select = select.where(~((load.c.status == "refused") & absent))
     loads = [row for row in conn.execute(select.order_by(load.c.id.desc())) if wanted(row.dataset)]
     standing = _standing(loads)
     refused = [each for each in standing if each.status == "refused"]

@@ -15,6 +15,7 @@ from plantroom.modeling import train
 from plantroom.report import write_report
 from plantroom.schema import PlantroomError, connect
 from plantroom.simulation import TARGET, ChillerPlant, Recording
+from tests.plantroom.admin.plant import change
 from tests.plantroom.report.plants import LOG, SCRIPT, text_of
 
 
@@ -51,7 +52,7 @@ def test_energy_is_of_the_last_whole_week_and_not_of_the_day_after(page):
 
 def test_refused_files_and_rejected_rows_are_answers_with_details_below(page):
     answers = text_of(page, "answers")
-    assert "1 file was refused. The latest is other.csv" in answers
+    assert "1 file was refused: other.csv." in answers
     assert "1 row was rejected" in answers
     assert re.search(f"101 .* {re.escape(SCRIPT)},1,2", text_of(page, "data"))
 
@@ -105,6 +106,24 @@ def test_a_refused_file_that_later_loads_is_no_longer_a_problem(sqlite_db, tmp_p
     assert load_chiller(sqlite_db, [log], TARGET)[0].status == "refused"
     load_chiller(sqlite_db, [ChillerPlant(10).write(log)], TARGET)
     assert "1 file was refused" not in text_of(write_report(sqlite_db, tmp_path / "report.html"))
+
+
+def test_a_mistyped_path_is_no_problem_with_the_data(db, tmp_path):
+    results = load_chiller(db, [ChillerPlant(10).write(tmp_path / "a.csv"), "typo.csv"], TARGET)
+    assert [each.status for each in results] == ["loaded", "refused"]
+    assert "typo.csv" not in text_of(write_report(db, tmp_path / "report.html"))
+
+
+def test_trouble_with_files_leaves_the_headline_after_a_week_of_later_loads(sqlite_db, tmp_path):
+    (tmp_path / "bad.csv").write_text("a,b\n1,2\n")
+    load_chiller(sqlite_db, [tmp_path / "bad.csv"], TARGET)
+    change(sqlite_db, "UPDATE file_load SET started_at = datetime(started_at, '-8 days')")
+    assert "1 problem" in text_of(write_report(sqlite_db, tmp_path / "report.html"), "answers")
+    load_chiller(sqlite_db, [ChillerPlant(10).write(tmp_path / "log.csv")], TARGET)
+    page = write_report(sqlite_db, tmp_path / "report.html")
+    assert "1 problem" not in text_of(page, "answers")
+    assert "1 file was refused, whole or in part, before" in text_of(page, "answers")
+    assert "bad.csv" in text_of(page, "data")
 
 
 def test_labels_of_unknown_meaning_are_neither_faults_nor_comfort(sqlite_db, tmp_path):
