@@ -41,6 +41,11 @@ def test_every_command_shows_an_example():
     assert [c.command_path for c in contexts() if "Example" not in c.get_help()] == []
 
 
+def test_no_list_of_commands_cuts_a_summary_short():
+    groups = [c for c in contexts() if isinstance(c.command, click.Group)]
+    assert [c.command_path for c in groups if "..." in c.get_help().partition("Commands:")[2]] == []
+
+
 def test_every_view_is_in_the_sql_reference():
     text = (CHECKOUT / "docs" / "sql.md").read_text()
     assert [view for view in result_views(DIALECTS["sqlite"]) if f"`{view}`" not in text] == []

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
@@ -11,12 +11,14 @@ import sqlalchemy as sa
 from sqlalchemy.exc import DBAPIError
 
 from plantroom.schema.database import Database
+from plantroom.schema.engines import run_sql
 from plantroom.schema.engines.sessions import SESSIONS
 from plantroom.schema.errors import PlantroomError, UsageError
 from plantroom.schema.names import did_you_mean
 
 CELLS_PER_PAGE = 100_000
 _MISSING_TABLE = re.compile(r"no such table: (?:main\.)?(.+)|Table '[^.]*\.(.+)' doesn't exist")
+_MISSING_COLUMN = re.compile(r"""(?:no such column: "?|Unknown column ')([^'"]+)""")
 
 Page = Sequence[Sequence[Any]]
 
@@ -48,6 +50,8 @@ def run_query(db: Database, sql: str, *, write: bool = False) -> Iterator[Answer
     except DBAPIError as error:
         if missing := _MISSING_TABLE.search(str(error.orig)):
             raise _no_such_view(missing[1] or missing[2], _relations(db)) from None
+        if missing := _MISSING_COLUMN.search(str(error.orig)):
+            raise _no_such_column(db, missing[1], sql) from None
         raise db.explain(error) from None
 
 
@@ -73,6 +77,16 @@ def _relations(db: Database) -> list[str]:
 def _no_such_view(name: str, known: list[str]) -> PlantroomError:
     hint = did_you_mean(name, (each for each in known if not each.startswith("_")))
     return PlantroomError(f"There is no view or table {name!r}. {hint}")
+
+
+def _no_such_column(db: Database, name: str, sql: str) -> PlantroomError:
+    """Offer the columns of whichever views and tables the statement mentions."""
+    words, known = set(re.findall(r"\w+", sql.lower())), list[str]()
+    for view in (each for each in _relations(db) if each.lower() in words):
+        with db.read() as conn, suppress(DBAPIError):  # The view itself may lack the column.
+            known += run_sql(conn, f"SELECT * FROM {db.dialect.quote(view)} LIMIT 0").keys()
+    hint = did_you_mean(name.rpartition(".")[2], known)
+    return PlantroomError(f"There is no column {name!r}. {hint}".strip())
 
 
 def _pages(cursor: Any, width: int) -> Iterator[Page]:

@@ -19,6 +19,7 @@ from plantroom.schema.tables.base import Moment
 from plantroom.schema.tables.catalog import recording
 from plantroom.schema.views.datasets import view_names
 
+_ORDER = {"chiller": "ts", "table": "seq"}
 _TIME_TEXT = r"^\d{4}-\d\d-\d\d \d\d:\d\d:\d\d(\.\d{1,6})?$"
 _DATE_TEXT = r"^\d{4}-\d\d-\d\d$"
 
@@ -30,13 +31,15 @@ def view_batches(db: Database, view: str) -> Generator[pa.Table]:
     """
     with db.read() as conn:
         dataset = next((d for d in list_datasets(conn) if view in view_names(d)), None)
-        if dataset and view == dataset.name and count_rows(conn, dataset):
+        # The bulk path would group a table's rows by class.
+        in_bulk = dataset and not (dataset.kind == "table" and dataset.settings.classes)
+        if dataset and in_bulk and view == dataset.name and count_rows(conn, dataset):
             yield from _dataset_batches(conn, dataset)
             return
-    in_log = dataset is not None and dataset.kind == "chiller" and not view.startswith("_")
-    sql = f"SELECT * FROM {db.dialect.quote(view)}{' ORDER BY ts' * in_log}"
+    key = _ORDER.get(dataset.kind) if dataset and not view.startswith("_") else None
+    sql = f"SELECT * FROM {db.dialect.quote(view)}" + (f" ORDER BY {key}" if key else "")
     with run_query(db, sql) as answer:
-        times = _time_columns() if dataset is None else {"ts"} if in_log else set()
+        times = _time_columns() if dataset is None else {"ts"} if key == "ts" else set()
         empty = True
         for page in answer.pages:
             empty, columns = False, zip(answer.columns, zip(*page, strict=True), strict=True)
@@ -81,8 +84,6 @@ def _with_keys(rows: Rows, cells: dict[str, Any], names: dict[int, str]) -> dict
             "load_pct": numbers(rows.load_pct),
             "label": spread([span.label for span in rows.spans]),
         }
-    if len(rows.dataset.targets) > 1:
-        cells = {**cells, "label": spread([span.stratum or None for span in rows.spans])}
     return {"seq": numbers(rows.at), **cells}
 
 

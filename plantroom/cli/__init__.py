@@ -21,6 +21,7 @@ def main() -> None:
     """
 
 
-for _module in (reporting, loading, splitting, training, scoring, jobs, admin):
+main.add_command(reporting.demo)
+for _module in (loading, splitting, training, scoring, reporting, jobs, admin):
     for _command in _module.COMMANDS:
         main.add_command(_command)

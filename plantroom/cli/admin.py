@@ -9,10 +9,12 @@ from typing import TYPE_CHECKING
 import click
 
 from plantroom.cli.output import next_step, note, print_json, print_table, printable, progress_bar
-from plantroom.cli.shell import Exit, db_option, given_address, json_option, open_database
+from plantroom.cli.shell import Exit, Group, db_option, given_address, json_option, open_database
 
 if TYPE_CHECKING:
     from plantroom.admin.status import DatasetStatus
+
+DATASET_HEADERS = "dataset", "kind", "files", "columns", "rows", "train", "test", "period", "model"
 
 
 @click.command()
@@ -37,18 +39,7 @@ def status(as_json: bool) -> None:
     click.echo(f"Files:    {loads}{rejects}\nRuns:     {found.runs:,}")
     if found.datasets:
         click.echo()
-        headers = [
-            "dataset",
-            "kind",
-            "files",
-            "columns",
-            "rows",
-            "train",
-            "test",
-            "period",
-            "model",
-        ]
-        print_table(headers, map(_dataset_row, found.datasets))
+        print_table(DATASET_HEADERS, map(_dataset_row, found.datasets))
     if found.jobs:
         click.echo()
         rows = [(j.job, f"{j.started_at:%Y-%m-%d %H:%M}", j.status) for j in found.jobs]
@@ -60,17 +51,19 @@ def status(as_json: bool) -> None:
 
 
 def _dataset_row(each: DatasetStatus) -> list[str | None]:
+    from plantroom.report.wording import percent
+
     counts = each.n_files, each.n_columns, each.n_rows, each.n_train, each.n_test
     period = f"{each.first_ts:%Y-%m-%d} to {each.last_ts:%Y-%m-%d}" if each.first_ts else None
     words = []
     if model := each.model:
         words = [f"run {model.run_id}", model.method]
-        words += [] if model.accuracy is None else [f"accuracy {model.accuracy:.1%}"]
+        words += [] if model.accuracy is None else [f"accuracy {percent(model.accuracy)}"]
         words += [] if model.r2 is None else [f"R² {model.r2:.3f}"]
     return [each.dataset, each.kind, *(f"{n:,}" for n in counts), period, ", ".join(words)]
 
 
-@click.command()
+@click.command(context_settings={"allow_extra_args": True})
 @click.argument("query")
 @click.option("--write", is_flag=True, help="Allow a statement that changes something.")
 @json_option
@@ -87,7 +80,9 @@ def sql(query: str, write: bool, as_json: bool) -> None:
     from plantroom.admin.queries import run_query
     from plantroom.cli.answers import stream_json, stream_table
 
-    query = sys.stdin.read() if query == "-" else query
+    if click.get_current_context().args:
+        raise click.UsageError('Put the whole query in quotes: plantroom sql "SELECT ..."')
+    query = sys.stdin.read().removeprefix("\ufeff") if query == "-" else query
     with run_query(open_database(), query, write=write) as answer:
         if answer.columns:
             (stream_json if as_json else stream_table)(answer.columns, answer.pages)
@@ -124,7 +119,7 @@ def export(view: str, out: Path, overwrite: bool, as_json: bool) -> None:
         click.echo(printable(f"Wrote {rows:,} rows to {out}"))
 
 
-@click.group()
+@click.group(cls=Group)
 @db_option
 def db() -> None:
     """Upgrade, check or copy the database.

@@ -12,6 +12,7 @@ from plantroom.cli import reading
 from plantroom.cli.output import next_step, note, print_json, print_table, progress_bar
 from plantroom.cli.shell import (
     Exit,
+    Group,
     db_option,
     jobs_option,
     json_option,
@@ -21,6 +22,7 @@ from plantroom.cli.shell import (
 
 if TYPE_CHECKING:
     from plantroom.etl.request import LoadResult
+    from plantroom.schema.database import Database
 
 COUNTS = ("loaded", "duplicates", "not_data", "rejected", "null_cells")
 MOST_NOTICES = 12
@@ -42,7 +44,16 @@ _file_options = reading.stacked(
 )
 
 
-@click.group()
+class _Kinds(Group):
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] not in self.commands and not ctx.resilient_parsing:
+            ctx.fail(f"Name the kind of file before the paths: {', '.join(self.commands)}.")
+        return super().resolve_command(ctx, args)
+
+
+@click.group(cls=_Kinds)
 def load() -> None:
     """Load files, or folders of them, into a dataset.
 
@@ -71,7 +82,7 @@ def gearbox(**options: Any) -> None:
     Example:
       plantroom load gearbox recordings/ --label-from-folder
     """
-    _load("gearbox", "train svm", **options)
+    _load("gearbox", **options)
 
 
 @load.command()
@@ -85,7 +96,7 @@ def chiller(**options: Any) -> None:
     Example:
       plantroom load chiller logs/ --target "Power (kW)"
     """
-    _load("chiller", "train svr", **options)
+    _load("chiller", **options)
 
 
 @load.command()
@@ -110,12 +121,11 @@ def table(**options: Any) -> None:
     Example:
       plantroom load table plates.csv --dataset plates --target Fault
     """
-    _load("table", "train svm", **options)
+    _load("table", **options)
 
 
 def _load(
     kind: Literal["gearbox", "chiller", "table"],
-    then: str,
     paths: tuple[Path, ...],
     jobs: int | None,
     scheduler: str | None,
@@ -134,7 +144,16 @@ def _load(
         print_json(results)
     else:
         _print_results(results)
-    finish_loading(results, f"{then} {results[0].dataset}" if results else then)
+    finish_loading(results, _training_command(db, results[0].dataset))
+
+
+def _training_command(db: Database, name: str) -> str:
+    from plantroom.schema.catalog import find_dataset
+
+    with db.read() as conn:
+        dataset = find_dataset(conn, name)
+    has_classes = dataset and (dataset.is_vibration or dataset.settings.classes)
+    return f"train {'svm' if has_classes else 'svr'} {name}"
 
 
 def finish_loading(results: list[LoadResult], then: str) -> None:
@@ -161,10 +180,12 @@ def _print_notices(results: list[LoadResult]) -> None:
 
 
 def _print_results(results: list[LoadResult]) -> None:
+    # Folders for each label often hold the same names.
+    distinct = len({r.file.name for r in results}) == len(results)
     rows = [
         [
             r.load_id,
-            r.file.name,
+            r.file.name if distinct else r.file,
             r.status,
             *(f"{getattr(r, n):,}" if r.status == "loaded" else "" for n in COUNTS),
         ]
@@ -212,9 +233,12 @@ def loads(dataset: str | None, as_json: bool) -> None:
 @click.command()
 @click.argument("load_id", metavar="LOAD", type=int)
 @yes_option
+@json_option
 @db_option
-def unload(load_id: int, yes: bool) -> None:
+def unload(load_id: int, yes: bool, as_json: bool) -> None:
     """Take one file's rows out, keeping those that another file also supplied.
+
+    LOAD is the file's number in the list that `plantroom loads` prints.
 
     \b
     Example:
@@ -226,15 +250,19 @@ def unload(load_id: int, yes: bool) -> None:
     entry = unloading.get_load(db, load_id)
     _confirm(yes, f"Take {entry.path!r} out of {entry.dataset}?")
     unloading.unload(db, load_id)
-    click.echo(f"Unloaded load {load_id} from {entry.dataset}.")
+    if as_json:
+        print_json({"load_id": load_id, "dataset": entry.dataset, "file": entry.path})
+    else:
+        click.echo(f"Unloaded load {load_id} from {entry.dataset}.")
     next_step("status")
 
 
 @click.command()
 @click.argument("dataset")
 @yes_option
+@json_option
 @db_option
-def drop(dataset: str, yes: bool) -> None:
+def drop(dataset: str, yes: bool, as_json: bool) -> None:
     """Delete a dataset with its views, loads, runs and results.
 
     \b
@@ -249,7 +277,10 @@ def drop(dataset: str, yes: bool) -> None:
         name = get_dataset(conn, dataset).name
     _confirm(yes, f"Delete {name} from {db}, with its runs and results?")
     drop_dataset(db, name)
-    click.echo(f"Dropped {name}.")
+    if as_json:
+        print_json({"dataset": name})
+    else:
+        click.echo(f"Dropped {name}.")
     next_step("status")
 
 

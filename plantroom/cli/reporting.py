@@ -141,4 +141,4 @@ def _kwh(value: float | None) -> str | None:
     return None if value is None else f"{value:,.0f}"
 
 
-COMMANDS: list[click.Command] = [demo, report]
+COMMANDS: list[click.Command] = [report]

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import atexit
 import gc
+import io
 import re
+import sys
 from enum import IntEnum
 from typing import TYPE_CHECKING, Any
 
@@ -63,17 +65,27 @@ def open_database() -> Database:
     return db
 
 
-class Commands(click.Group):
-    """The top group. It lists commands in the order of use, and turns errors into messages."""
+class Group(click.Group):
+    """Lists its commands in the order of use, each with its whole first sentence."""
+
+    def add_command(self, cmd: click.Command, name: str | None = None) -> None:
+        cmd.short_help = cmd.get_short_help_str(limit=200)
+        super().add_command(cmd, name)
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self.commands)
+
+
+class Commands(Group):
+    """The top group, which turns errors into messages."""
 
     def invoke(self, ctx: click.Context) -> Any:
         # Importing the libraries makes many objects and little garbage, so looking for it
         # often, and once more at exit, would take a fifth of a short command's time.
         gc.set_threshold(100_000)
         atexit.register(gc.freeze)
+        if isinstance(sys.stdout, io.TextIOWrapper):  # A name may not fit the locale's encoding.
+            sys.stdout.reconfigure(errors="backslashreplace")
         try:
             return super().invoke(ctx)
         except click.UsageError as error:
@@ -108,4 +120,6 @@ def _message(ctx: click.Context, error: Exception) -> str | None:
         return str(ctx.meta["db"].explain(error) if "db" in ctx.meta else error.orig)
     if isinstance(error, OSError):
         return f"{error.filename}: {error.strerror}." if error.filename else str(error)
+    if isinstance(error, MemoryError):
+        return "Out of memory. Lower --jobs or --batch-size, or split with a smaller --train-size."
     return None

@@ -16,7 +16,7 @@ from plantroom.admin import arrow_columns, export_view, file_formats, queries
 from plantroom.schema.errors import PlantroomError
 from tests.plantroom.admin.plant import AWKWARD, change, command, query
 
-KINDS = sorted(AWKWARD * 10)
+KINDS = AWKWARD * 10
 
 
 def read_csv(path):
@@ -46,11 +46,11 @@ def test_a_log_comes_in_time_order_with_exact_values(plant, view, rows, tmp_path
     assert times[:2] == [datetime(2024, 1, 1), datetime(2024, 1, 1, 0, 30)]
 
 
-def test_text_stays_text_in_a_workbook(plant, tmp_path):
+def test_text_stays_text_in_a_workbook_and_a_table_keeps_its_file_order(plant, tmp_path):
     export_view(plant, "plates", tmp_path / "out.xlsx")
     header, *rows = openpyxl.load_workbook(tmp_path / "out.xlsx").active.iter_rows()
     assert [cell.value for cell in header] == ["seq", "width", "温度", "kind"]
-    assert sorted(row[3].value for row in rows) == KINDS
+    assert [row[3].value for row in rows] == KINDS
     assert {row[3].data_type for row in rows} == {"s"}
     assert sum(row[2].value is None for row in rows) == 1
 

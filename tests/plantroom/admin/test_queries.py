@@ -10,6 +10,7 @@ from plantroom.admin import run_query
 from plantroom.schema.engines.sessions import is_plain_query
 from plantroom.schema.errors import PlantroomError
 from tests.plantroom.admin.plant import AWKWARD, command, contents, query
+from tests.plantroom.waiting import PATIENCE_SECONDS
 
 CHANGES = [
     "UPDATE parameter SET train_ratio = 0.5",
@@ -102,7 +103,7 @@ def test_an_endless_answer_streams_and_ends_quietly_on_a_closed_pipe(plant_url):
         try:
             assert process.stdout.readline().strip() == b"seq"
             process.stdout.close()
-            process.wait(60)
+            process.wait(PATIENCE_SECONDS)
         finally:
             process.kill()
         assert process.stderr.read() == b""
@@ -114,6 +115,22 @@ def test_a_misspelt_view_gets_a_suggestion(plant):
         run_query(plant, "SELECT * FROM gearbox_trian"),
     ):
         pass
+
+
+@pytest.mark.parametrize("column", ["chiller_power", "c.chiller_powr_kw", "`Chiller Power (kW)`"])
+def test_a_misspelt_column_or_its_header_gets_a_suggestion(plant_url, column):
+    result = command("sql", f"SELECT {column} FROM chiller_train c", "--db", plant_url)
+    assert (result.exit_code, "Did you mean 'chiller_power_kw'?" in result.stderr) == (1, True)
+
+
+def test_a_query_without_quotes_is_explained():
+    result = command("sql", "SELECT", "seed", "FROM", "parameter")
+    assert (result.exit_code, "in quotes" in result.stderr) == (2, True)
+
+
+def test_a_query_saved_with_a_byte_order_mark_runs(plant_url):
+    result = command("sql", "-", "--json", "--db", plant_url, input="\ufeffSELECT 1 AS n;\r\n")
+    assert json.loads(result.stdout) == [{"n": 1}]
 
 
 @given(st.text("'\"`\\#-/* \nINTO", max_size=12))

@@ -1,12 +1,15 @@
 """The load commands, on the reference files and as a user meets them."""
 
 import json
+import os
+import subprocess
+import sys
 
 import numpy as np
 import pytest
 from click.testing import CliRunner
 
-from plantroom.cli import main
+from plantroom.cli import loading, main
 from plantroom.schema import connect, read_split, set_split
 from tests.etl.files import query, write_log
 
@@ -102,7 +105,8 @@ def test_nothing_is_taken_out_without_a_yes(sqlite_url, tmp_path, command):
     loaded = "SELECT load_id FROM load_history WHERE status = 'loaded'"
     assert plantroom(sqlite_url, *command, input="").exit_code == 1
     assert len(rows(sqlite_url, loaded)) == 1
-    assert plantroom(sqlite_url, *command, "--yes").exit_code == 0
+    done = plantroom(sqlite_url, *command, "--yes", "--json")
+    assert (done.exit_code, json.loads(done.stdout)["dataset"]) == (0, "chiller")
     assert rows(sqlite_url, loaded) == []
     assert "loaded" in plantroom(sqlite_url, "load", "chiller", path, "--target", "kw").stdout
     assert len(rows(sqlite_url)) == 2
@@ -112,3 +116,31 @@ def test_nothing_is_taken_out_without_a_yes(sqlite_url, tmp_path, command):
 def test_misplaced_address_is_not_echoed_with_its_password(sqlite_url, command):
     result = plantroom(sqlite_url, *command, "mysql://me:hunter2@127.0.0.1/plant")
     assert result.exit_code and "hunter2" not in result.output
+
+
+def test_a_path_in_place_of_the_kind_gets_the_kinds(sqlite_url):
+    result = plantroom(sqlite_url, "load", "logs/")
+    assert (result.exit_code, "gearbox, chiller, table" in result.stderr) == (2, True)
+
+
+def test_files_of_one_name_are_listed_with_their_folders(sqlite_url, tmp_path):
+    for minute, month in enumerate(("may", "june")):
+        (tmp_path / month).mkdir()
+        write_log(tmp_path / month / "log.csv", ["kw"], [[minute, 1]])
+    listed = plantroom(sqlite_url, "load", "chiller", tmp_path, "--target", "kw").stdout
+    assert "may/log.csv" in listed and "june/log.csv" in listed
+
+
+@pytest.mark.parametrize(("target", "method"), [("kind", "svm"), ("size", "svr")])
+def test_the_next_step_suits_a_tables_target(sqlite_url, tmp_path, monkeypatch, target, method):
+    monkeypatch.setattr(loading, "next_step", (steps := []).append)
+    (path := tmp_path / "a.csv").write_text("width,size,kind\n1,2.5,a\n2,3.5,b\n")
+    plantroom(sqlite_url, "load", "table", path, "--dataset", "parts", "--target", target)
+    assert steps == [f"train {method} parts"]
+
+
+def test_a_name_that_the_terminal_cannot_show_is_spelt_out(sqlite_url, tmp_path):
+    path = write_log(tmp_path / "钢.csv", ["kw"], [[0, 1]])
+    words = [sys.executable, "-m", "plantroom", "load", "chiller", path, "--target", "kw"]
+    latin = os.environ | {"PYTHONIOENCODING": "latin-1"}
+    assert rb"\u94a2.csv" in subprocess.check_output([*words, "--db", sqlite_url], env=latin)
