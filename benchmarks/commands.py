@@ -2,9 +2,18 @@
 
 import sys
 
-from benchmarks.harness import PLANTROOM, REAL_PLANTS, Result, real_data, time_call, time_process
+from benchmarks.harness import (
+    PLANTROOM,
+    REAL_PLANTS,
+    RealPlant,
+    Result,
+    real_data,
+    time_call,
+    time_process,
+)
 from benchmarks.places import ENGINES, place, write_logs
 from plantroom import admin, etl, modeling, report, schema, scoring
+from plantroom.schema.names import column_key
 from plantroom.schema.views import result_views
 from plantroom.simulation import TARGET, write_gearbox
 from tests.etl.files import query, write_csv
@@ -37,17 +46,43 @@ def calls(db, recording, out):
     }
 
 
-def each_command(at, size, gearbox, logs, target):
+def scripts(recording, plant):
+    """The arguments of benchmarks.by_hand that stand against each command that has a peer."""
+    target, *restating = map(column_key, [plant.target, *plant.restating])
+    counts = [f"SELECT COUNT(*) FROM {name}" for name in ("gearbox", "gearbox_windows", "chiller")]
+    return {
+        "split": ["query", *(f"{each}_{side}" for each in counts for side in ("train", "test"))],
+        "train svm gearbox": ["train_classifier", "svm"],
+        "train id3 gearbox": ["train_classifier", "id3"],
+        "train svr chiller": ["train_svr", target, *restating],
+        "curve id3 gearbox": ["curve"],
+        "runs": ["query", "SELECT * FROM run_summary"],
+        "diagnose": ["diagnose", recording],
+        "predict chiller": ["predict", target],
+        "energy chiller": ["energy"],
+        "health chiller": ["health"],
+        "status": ["query", *counts],
+        "loads": ["query", "SELECT * FROM load_history"],
+    }
+
+
+def each_command(at, size, gearbox, logs, plant):
     def command(*words):
         return time_process([PLANTROOM, *words, "--db", at.url])
 
+    def by_hand(name, *arguments):
+        script = [sys.executable, "-m", "benchmarks.by_hand", name]
+        return time_process([*script, at.url, at.folder, *arguments])
+
     with schema.connect(at.fresh()) as db:
         last = etl.load_gearbox(db, gearbox)[-1]
-        etl.load_chiller(db, logs, target)
+        etl.load_chiller(db, logs, plant.target)
+        peers = scripts(last.file, plant)
         for words, call in calls(db, last.file, at.folder).items():
             timing, name = command(*words.split()), words.partition("/")[0].strip()
             note = f"{time_call(call, 1).seconds:.2f} s when repeated from Python"
-            yield Result(f"`{name}`, {size}", timing.seconds, peak_mb=timing.peak_mb, note=note)
+            peer = ("a script", by_hand(*peers[name]).seconds) if name in peers else ("", None)
+            yield Result(f"`{name}`, {size}", timing.seconds, *peer, timing.peak_mb, note=note)
         yield views(db, size)
         timing = command("export", "chiller", "--out", at.folder / "out.csv", "--overwrite")
         peer = time_process(
@@ -105,9 +140,9 @@ def run(scale):
                 write_gearbox(at.folder / "gearbox", 4, 5000)
                 logs = write_logs(at.folder / "logs", 1, 2000, 12, 30)
                 yield from each_command(
-                    at, f"small, {at.name}", at.folder / "gearbox", logs, TARGET
+                    at, f"small, {at.name}", at.folder / "gearbox", logs, RealPlant(TARGET)
                 )
             if scale == "full":
                 real = real_data() / "gearbox", real_data() / "chiller" / "plant"
-                yield from each_command(at, f"real, {at.name}", *real, REAL_PLANTS["plant"].target)
+                yield from each_command(at, f"real, {at.name}", *real, REAL_PLANTS["plant"])
             yield from many_runs(at, 1000 if scale == "full" else 20)

@@ -6,18 +6,14 @@ from benchmarks.harness import PLANTROOM, REAL_PLANTS, Result, real_data, time_p
 from benchmarks.places import place
 
 
-def by_hand(url, gearbox, plant):
+def whole_script(url, gearbox, plant):
     """The same job: store every row, read the splits back, select, fit and score."""
-    import numpy as np
     import pandas as pd
     import sqlalchemy as sa
-    from fast_select import ReliefF, mRMR
-    from sklearn.pipeline import make_pipeline
-    from sklearn.preprocessing import MinMaxScaler, StandardScaler
-    from sklearn.svm import SVC, SVR
-    from sklearn.tree import DecisionTreeClassifier
+    from sklearn.preprocessing import MinMaxScaler
 
     from benchmarks import peers
+    from benchmarks.by_hand import classifier, select_and_fit
     from plantroom.etl.recordings.window_features import window_features
 
     engine = sa.create_engine(peers.driver_url(url))
@@ -28,10 +24,7 @@ def by_hand(url, gearbox, plant):
         windows = windows.assign(label=file.name[0], train=windows.index < len(windows) * 7 // 10)
         windows.to_sql("windows", engine, if_exists="append", index=False)
     train, test = (pd.read_sql(f"SELECT * FROM windows WHERE train = {s}", engine) for s in (1, 0))
-    for model in (
-        DecisionTreeClassifier(criterion="entropy"),
-        make_pipeline(StandardScaler(), SVC()),
-    ):
+    for model in map(classifier, ("id3", "svm")):
         model.fit(train.filter(regex=r"^f\d"), train["label"])
         print(model.score(test.filter(regex=r"^f\d"), test["label"]))
 
@@ -44,22 +37,8 @@ def by_hand(url, gearbox, plant):
     y = log.pop(target).to_numpy()
     cut = len(y) * 7 // 10
     x, y = MinMaxScaler().fit(log[:cut]).transform(log), (y - y[:cut].mean()) / y[:cut].std()
-    # fast-select takes classes only, so the target and the inputs are binned for it.
-    bins = np.searchsorted(np.quantile(y[:cut], np.arange(1, 8) / 8), y[:cut])
-    ranked = np.argsort(
-        -ReliefF(n_neighbors=10, backend="cpu").fit(x[:cut], bins).feature_importances_
-    )
-    fit, scores = cut * 4 // 5, {}
-    for d in range(1, 9):
-        kept = ranked[: 2 * d]
-        chosen = kept[
-            mRMR(d, backend="cpu").fit((x[:cut, kept] * 15).astype(int), bins).top_features_
-        ]
-        scores[tuple(chosen)] = (
-            SVR().fit(x[:fit, chosen], y[:fit]).score(x[fit:cut, chosen], y[fit:cut])
-        )
-    best = list(max(scores, key=scores.get))
-    print(SVR().fit(x[:cut, best], y[:cut]).score(x[cut:, best], y[cut:]))
+    best, model = select_and_fit(x[:cut], y[:cut])
+    print(model.score(x[cut:, best], y[cut:]))
 
 
 def run(scale):
@@ -87,4 +66,4 @@ def run(scale):
 
 
 if __name__ == "__main__":
-    by_hand(*sys.argv[1:])
+    whole_script(*sys.argv[1:])

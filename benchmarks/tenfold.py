@@ -20,6 +20,7 @@ FITS = {
     ],
     "chiller": [
         ["train", "svr", "chiller"],
+        ["study", "chiller"],
         ["energy", "chiller"],
         ["sql", "SELECT * FROM energy_weekly"],
     ],
