@@ -1,4 +1,6 @@
 import itertools
+import sqlite3
+from contextlib import closing
 
 import numpy as np
 import pytest
@@ -98,6 +100,13 @@ def test_file_that_is_no_database_is_left_alone(tmp_path):
     with pytest.raises(PlantroomError, match="not a database"):
         connect(path)
     assert path.read_text().startswith("not a database")
+
+
+def test_sqlite_file_in_utf_16_is_refused(tmp_path):
+    with closing(sqlite3.connect(path := tmp_path / "other.db")) as other:
+        other.executescript("PRAGMA encoding = 'UTF-16'; CREATE TABLE notes (text)")
+    with pytest.raises(PlantroomError, match="UTF-16"):
+        connect(path)
 
 
 def test_password_may_hold_any_character(server, server_url):
