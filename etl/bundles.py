@@ -13,7 +13,7 @@ from plantroom.etl.ledger import Overtaken
 from plantroom.etl.publishing import publish
 from plantroom.etl.request import LoadRequest, LoadResult
 from plantroom.etl.staging import stage
-from plantroom.schema.catalog import lock_dataset
+from plantroom.schema.catalog import holding
 from plantroom.schema.database import Database
 from plantroom.schema.errors import PlantroomError
 
@@ -66,8 +66,7 @@ def load_bundle(
     """
     results: list[LoadResult] = []
     try:
-        with db.write() as conn:
-            lock_dataset(conn, request.dataset or "")
+        with db.write() as conn, holding(conn, request.dataset or ""):
             shared, rows = _OneTransaction(db, conn), 0
             for path in islice(files, MOST_FILES):
                 before = shared.writes

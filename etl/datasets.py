@@ -17,6 +17,7 @@ from plantroom.schema.catalog import (
     Settings,
     find_dataset,
     get_dataset,
+    lock_dataset,
 )
 from plantroom.schema.database import Database
 from plantroom.schema.dataset_ddl import build_dataset, is_built
@@ -64,6 +65,9 @@ def make_text_if_blank(db: Database, dataset: Dataset, columns: Sequence[Column]
     if not blank:
         return dataset
     with db.ddl() as conn:
+        # A load that writes numbers from here on finds the change when it comes to publish.
+        lock_dataset(conn, dataset.name)
+        blank = [column for column in blank if _is_blank(conn, dataset, column)]
         _change(conn, dataset, blank, "is_text", True)
         return _rebuilt(conn, dataset.name)
 
@@ -78,13 +82,6 @@ def hide_unused_columns(db: Database, name: str) -> None:
         if used and (unused := [c for c in dataset.sensors if c.position not in used]):
             _show(conn, dataset, unused, False)
             _rebuilt(conn, name)
-
-
-def save_settings(conn: Connection, dataset: Dataset, settings: Settings) -> None:
-    """Change what a dataset remembers."""
-    if settings != dataset.settings:
-        row = catalog.dataset
-        conn.execute(row.update().where(row.c.id == dataset.id).values(settings=asdict(settings)))
 
 
 def _is_blank(conn: Connection, dataset: Dataset, column: Column) -> bool:

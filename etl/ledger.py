@@ -1,7 +1,7 @@
 """A load's row in ``file_load``: its start, its checkpoints and its end."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,6 +11,7 @@ from sqlalchemy import Connection
 
 from plantroom.etl.options import FileOptions
 from plantroom.etl.reading.batch import Reject
+from plantroom.schema.catalog import Column
 from plantroom.schema.stored_rows import Integers
 from plantroom.schema.tables.base import utc_now
 from plantroom.schema.tables.catalog import term
@@ -22,7 +23,11 @@ REJECT_LENGTH = 100_000
 # Built once, since they run for every file or batch.
 _OF_DATASET = sa.select(load).where(load.c.dataset == sa.bindparam("name"))
 _SAME_BYTES = _OF_DATASET.where(load.c.sha256 == sa.bindparam("digest"))
-_UNFINISHED = _OF_DATASET.where(load.c.status == "loading")
+# PyMySQL spends longer on a result's columns than the server on such a look-up.
+_ANY_SAME_BYTES = _SAME_BYTES.with_only_columns(load.c.id)
+_UNFINISHED = _OF_DATASET.where(load.c.status == "loading").with_only_columns(
+    load.c.id, load.c.path
+)
 _BEGIN = load.insert()
 _SAVE = load.update().where(load.c.id == sa.bindparam("key"), load.c.status == "loading")
 _ADVANCE = _SAVE.where(load.c.batches == sa.bindparam("done"))
@@ -60,6 +65,11 @@ class Load:
     def first_id(self) -> int:
         return self.id * IDS_PER_LOAD
 
+    def fits(self, columns: Iterable[Column]) -> bool:
+        """Whether the columns that it fills are among these, with the types that it read."""
+        types = {column.position: column.is_text for column in columns}
+        return all(types.get(at) == (at in self.draft["text"]) for at in self.positions)
+
     def take_ids(self, count: int, multiple: int = 1) -> Integers:
         """Use up the next ids of the load's own range, starting at a multiple of some number."""
         self.ids_used += -self.ids_used % multiple + count
@@ -77,9 +87,15 @@ def same_content(conn: Connection, dataset: str, sha256: str, sheet: str | None)
     return [each for each in found if each.options.sheet == sheet]
 
 
-def unfinished(conn: Connection, dataset: str) -> list[Load]:
-    """Return a dataset's loads that are running or were killed."""
-    return _loads(conn.execute(_UNFINISHED, {"name": dataset}))
+def is_known(conn: Connection, dataset: str, sha256: str) -> bool:
+    """Whether :func:`same_content` could find anything."""
+    return conn.scalar(_ANY_SAME_BYTES, {"name": dataset, "digest": sha256}) is not None
+
+
+def unfinished_before(conn: Connection, entry: Load) -> list[int]:
+    """Return the earlier loads of a load's path that are running or were killed."""
+    rows = conn.execute(_UNFINISHED, {"name": entry.dataset})
+    return [key for key, path in rows if path == entry.path and key < entry.id]
 
 
 def published(dataset: str) -> sa.ColumnElement[bool]:

@@ -13,11 +13,12 @@ from plantroom.etl import ledger
 from plantroom.etl.bundles import is_small, load_bundle
 from plantroom.etl.files import Paths, find_files, storable, stored_path
 from plantroom.etl.ledger import Load, Overtaken
-from plantroom.etl.opening import OutOfTurn, open_file
+from plantroom.etl.opening import OutOfTurn, check_request, open_file
 from plantroom.etl.options import FileOptions, checked
 from plantroom.etl.publishing import publish
 from plantroom.etl.request import LoadRequest, LoadResult
 from plantroom.etl.staging import Progress, stage
+from plantroom.etl.unloading import forget_file
 from plantroom.schema.catalog import find_dataset
 from plantroom.schema.database import Database
 from plantroom.schema.errors import MissingRows, PlantroomError, RefusedFile, UsageError
@@ -26,6 +27,7 @@ from plantroom.schema.tables.loads import load
 
 #: Times that one file is staged anew because other loads keep changing its rows.
 ATTEMPTS = 20
+HEAD_ROWS = 100
 
 Staged = tuple[Load, list[str]] | LoadResult | Exception
 
@@ -70,9 +72,8 @@ def load_files(
     request = replace(request, together=frozenset(map(stored_path, files)))
     run = _Run(db, request, _Meter(files, progress))
     jobs = jobs or (-1 if remote else db.dialect.writers)
-    # The first file that fits sets the dataset up, and so it goes alone. Of a recording the
-    # head is enough, since no setting waits for its rows.
-    ready = request.kind == "gearbox" and jobs != 1 and len(files) > 2 and run.opens(files[0])
+    # The first file that fits sets the dataset up, and so it goes alone unless its head is enough.
+    ready = request.kind != "table" and jobs != 1 and len(files) > 2 and run.sets_up(files[0])
     for path in takewhile(lambda _: not (ready or run.any_loaded), files):
         run.finish(path, run.stage(path))
     rest = files[len(run.results) :]
@@ -92,6 +93,8 @@ def load_files(
     for path in files[:-1] if request.kind == "chiller" else ():
         if run.results[path].rejected and not isinstance(again := run.stage(path), LoadResult):
             run.finish(path, again)
+    if run.made_dataset and run.results[files[0]].status == "refused":
+        forget_file(db, request.dataset or "", made_dataset=True)
     return [run.results[path] for path in files]
 
 
@@ -102,21 +105,26 @@ class _Run:
         self.db, self.request, self.meter = db, request, meter
         self.results: dict[Path, LoadResult] = {}
         self.out_of_turn: tuple[Path, ...] = ()
-        self.any_loaded = self.overlapping = False
+        self.any_loaded = self.overlapping = self.made_dataset = False
 
     def stage(self, path: Path) -> Staged:
         return _stage(self.db, path, self.request, self.meter.for_file(path))
 
-    def opens(self, path: Path) -> bool:
-        """Create the dataset from a file's head if need be, and say whether it now exists."""
+    def sets_up(self, path: Path) -> bool:
+        """Create the dataset from a file's head if need be, and say if others may now follow."""
         with self.db.read() as conn:
-            if find_dataset(conn, self.request.dataset or ""):
-                return True
+            dataset = find_dataset(conn, self.request.dataset or "")
+        if dataset:
+            return dataset.kind == "gearbox" or dataset.settings.date_order is not None
         with suppress(RefusedFile, OSError):
             if not is_small(path):
-                options = FileOptions.of(self.request, path)
-                self.db.retrying(lambda: open_file(self.db, path, self.request, options, None))
-                return True
+                head = replace(self.request, batch_size=HEAD_ROWS)
+                check_request(head, None)
+                options = FileOptions.of(head, path)
+                file = self.db.retrying(lambda: open_file(self.db, path, head, options, None))
+                self.made_dataset = True
+                # The others may need its order of day and month, which publishing remembers.
+                return file.source.date_order is None
         return False
 
     def in_bundles(self, files: list[Path]) -> None:

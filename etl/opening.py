@@ -8,13 +8,13 @@ from pathlib import Path
 import numpy as np
 
 from plantroom.etl.columns import match_headers
-from plantroom.etl.datasets import create_dataset, extend_dataset, make_text_if_blank, save_settings
+from plantroom.etl.datasets import create_dataset, extend_dataset, make_text_if_blank
 from plantroom.etl.logs.timeline import shares_instants
 from plantroom.etl.options import FileOptions
 from plantroom.etl.reading.batch import Batch, ReadOptions, Source
 from plantroom.etl.reading.sources import open_source
 from plantroom.etl.request import DEFAULT_WINDOW, LoadRequest
-from plantroom.schema.catalog import Column, Dataset, Settings
+from plantroom.schema.catalog import Column, Dataset, Settings, save_settings
 from plantroom.schema.database import Database
 from plantroom.schema.dataset_ddl import is_built
 from plantroom.schema.errors import RefusedFile, UsageError

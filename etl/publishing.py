@@ -65,7 +65,7 @@ def _publish(
         return entry, None, False
     if not (entry and entry.status == "loading" and dataset and is_built(dataset)):
         raise Overtaken
-    if not set(entry.positions) <= {column.position for column in dataset.columns}:
+    if not entry.fits(dataset.columns):
         raise Overtaken
     superseded = _superseded(conn, entry, same)
     if dataset.kind == "chiller":
@@ -83,8 +83,7 @@ def _publish(
     if not ledger.save(conn, entry, status="loaded", message=message, **done):
         raise Overtaken
     # A killed load of this path's earlier content can never be resumed now.
-    others = ledger.unfinished(conn, name)
-    if dead := [each.id for each in others if each.path == entry.path and each.id < entry.id]:
+    if dead := ledger.unfinished_before(conn, entry):
         ledger.end(conn, "abandoned", load.c.id.in_(dead))
     return entry, notices, bool(gone or dead)
 

@@ -72,7 +72,7 @@ def cut(conn: Connection, dataset: Dataset, whole: Span, at: int) -> list[Span]:
     return [whole._replace(n_rows=count, last_at=before), rest._replace(first_at=after)]
 
 
-def read_spans(conn: Connection, dataset: Dataset, *where: sa.ColumnElement[bool]) -> list[Span]:
+def find_spans(conn: Connection, dataset: Dataset, *where: sa.ColumnElement[bool]) -> list[Span]:
     """Return published spans, by where they start."""
     select = sa.select(*(span.c[name] for name in Span._fields))
     rows = conn.execute(select.where(span.c.dataset_id == dataset.id, *where))

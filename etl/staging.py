@@ -52,7 +52,8 @@ def stage(
     with db.read() as conn:
         dataset = find_dataset(conn, name)
         check_request(request, dataset)
-        same = ledger.same_content(conn, name, sha256, options.sheet)
+        known = ledger.is_known(conn, name, sha256)
+        same = ledger.same_content(conn, name, sha256, options.sheet) if known else []
         earlier = [each for each in same if each.status == "loaded"]
         for old in earlier:
             options = options.over(old.options)
@@ -70,7 +71,8 @@ def stage(
         writer = LogWriter(db, file) if request.kind == "chiller" else RecordingWriter(db, file)
         if entry is None:
             identity = {"sha256": sha256, "open_size": repeats.open_size(path, before[0])}
-            draft = {"revision": file.dataset.revision, **writer.plan(superseded)}
+            text = [column.position for column in file.columns if column.is_text]
+            draft = {"revision": file.dataset.revision, "text": text, **writer.plan(superseded)}
             entry = _begin(db, file, request, options, running=key, draft=draft, **identity)
         entry = _stream(db, file, writer, entry, progress)
         if file_state(path) != before:
@@ -104,7 +106,7 @@ def _begin(
 def _stream(
     db: Database, file: OpenFile, writer: Writer, entry: Load, progress: Progress | None
 ) -> Load:
-    if entry.positions != [column.position for column in file.columns]:
+    if entry.positions != [each.position for each in file.columns] or not entry.fits(file.columns):
         raise Overtaken
     for number, step in enumerate(_read_ahead(writer.steps(entry))):
         while entry.status == "loading" and entry.batches == number:

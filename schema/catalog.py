@@ -1,7 +1,8 @@
 """Datasets and their columns, as the catalog describes them."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal
 
 import sqlalchemy as sa
@@ -135,6 +136,9 @@ def list_datasets(conn: Connection) -> list[Dataset]:
 
 def find_dataset(conn: Connection, name: str) -> Dataset | None:
     """Return a dataset, or None if there is none of that name."""
+    held: dict[str, Dataset] = conn.info.get("held", {})
+    if name in held:
+        return held[name]
     row = conn.execute(_FIND, {"named": column_key(name)}).first()
     return _dataset(conn, row) if row else None
 
@@ -155,7 +159,35 @@ def lock_dataset(conn: Connection, name: str) -> None:
     An update is the one lock that holds across Galera nodes. MySQL takes its snapshot at the
     first read, so reads that follow see what the last publisher committed.
     """
-    conn.execute(_LOCK, {"named": name})
+    if name in (held := conn.info.get("held", {})):
+        held[name] = replace(held[name], revision=held[name].revision + 1)
+    else:
+        conn.execute(_LOCK, {"named": name})
+
+
+@contextmanager
+def holding(conn: Connection, name: str) -> Iterator[None]:
+    """Lock a dataset and its windows for many publications, which then need not ask for them."""
+    names = name, name + WINDOWS
+    for each in names:
+        lock_dataset(conn, each)
+    info, row = conn.info, tables.dataset
+    info["held"] = held = {each: found for each in names if (found := find_dataset(conn, each))}
+    try:
+        yield
+    finally:
+        info.pop("held", None)
+    for dataset in held.values():
+        conn.execute(row.update().where(row.c.id == dataset.id), {"revision": dataset.revision})
+
+
+def save_settings(conn: Connection, dataset: Dataset, settings: Settings) -> None:
+    """Change what a dataset remembers."""
+    if settings != dataset.settings:
+        row = tables.dataset
+        conn.execute(row.update().where(row.c.id == dataset.id), {"settings": asdict(settings)})
+        if dataset.name in (held := conn.info.get("held", {})):
+            held[dataset.name] = replace(held[dataset.name], settings=settings)
 
 
 def count_rows(conn: Connection, dataset: Dataset) -> int:

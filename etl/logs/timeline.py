@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 
 from plantroom.etl.ledger import Load, Overtaken
 from plantroom.etl.logs.merging import Mask, compare, equal_rows, overlay
-from plantroom.etl.spans import Span, cut, ids_of, joined, read_spans, spans_of, swap_spans
+from plantroom.etl.spans import Span, cut, find_spans, ids_of, joined, spans_of, swap_spans
 from plantroom.schema.catalog import Dataset
 from plantroom.schema.stored_rows import Floats, Integers, fetch, store
 from plantroom.schema.tables.catalog import span
@@ -162,7 +162,7 @@ def shares_instants(conn: Connection, dataset: Dataset, times: Integers) -> bool
 
 
 def _between(conn: Connection, dataset: Dataset, first: int, last: int) -> list[Span]:
-    return read_spans(conn, dataset, sa.and_(span.c.last_at >= first, span.c.first_at <= last))
+    return find_spans(conn, dataset, sa.and_(span.c.last_at >= first, span.c.first_at <= last))
 
 
 def _in_groups(spans: list[Span], rows: int) -> Iterator[list[Span]]:

@@ -9,7 +9,6 @@ import sqlalchemy as sa
 from sqlalchemy import Connection
 
 from plantroom.etl import ledger
-from plantroom.etl.datasets import save_settings
 from plantroom.etl.ledger import Load
 from plantroom.etl.logs.merging import collapse
 from plantroom.etl.logs.ordering import in_time_order, times_of
@@ -17,7 +16,7 @@ from plantroom.etl.logs.timeline import Incoming, Timeline
 from plantroom.etl.opening import OpenFile
 from plantroom.etl.reading.batch import Batch, Reject
 from plantroom.etl.spans import spans_of
-from plantroom.schema.catalog import Dataset
+from plantroom.schema.catalog import Dataset, save_settings
 from plantroom.schema.database import Database
 from plantroom.schema.errors import RefusedFile
 from plantroom.schema.stored_rows import expand, fetch, to_datetime

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from sqlalchemy import Connection
 
 from plantroom.etl.logs.merging import equal_rows
-from plantroom.etl.spans import ids_of, read_spans
+from plantroom.etl.spans import find_spans, ids_of
 from plantroom.schema.catalog import Dataset
 from plantroom.schema.stored_rows import Floats, fetch
 from plantroom.schema.tables.catalog import recording, span
@@ -48,7 +48,7 @@ def shared_rows(
 
     The recording's last row may differ: it was then read while it was being written.
     """
-    ids = ids_of(read_spans(conn, dataset, span.c.recording_id == recording_id))
+    ids = ids_of(find_spans(conn, dataset, span.c.recording_id == recording_id))
     if dataset.kind == "table":
         ids = ids[np.argsort(fetch(conn, dataset, ["seq"], ids)[0][:, 0])]
     done = 0

@@ -13,7 +13,7 @@ from plantroom.etl import ledger
 from plantroom.etl.ledger import Load, Overtaken
 from plantroom.etl.options import FileOptions
 from plantroom.etl.recordings.identity import candidates
-from plantroom.etl.spans import Span, cut, read_spans, swap_spans
+from plantroom.etl.spans import Span, cut, find_spans, swap_spans
 from plantroom.schema.catalog import WINDOWS, Dataset, get_dataset, lock_dataset
 from plantroom.schema.tables.base import NAME_LENGTH
 from plantroom.schema.tables.catalog import recording, span
@@ -149,7 +149,7 @@ def _settle(
     facts, its = _facts(members[0], loads), recording.c.id == key
     name = conn.execute(sa.select(recording.c.name).where(its)).scalar_one()
     for member in members:
-        old = read_spans(conn, member, span.c.recording_id == key)
+        old = find_spans(conn, member, span.c.recording_id == key)
         spans = [*old, *(_drafted(conn, member, new, name) if new else ())]
         wanted = _flagged(conn, member, spans, facts, loads)
         stale = [each.first_id for each in set(old).difference(wanted)]

@@ -3,7 +3,7 @@ from itertools import permutations
 import openpyxl
 import pytest
 
-from plantroom.etl import load_chiller, load_table, unload
+from plantroom.etl import load_chiller, load_table, staging, unload
 from tests.etl.files import START, log_rows, query, view_columns, write_csv, write_log
 
 
@@ -87,3 +87,18 @@ def test_a_column_may_be_blank_on_one_sheet_and_text_on_the_next(sqlite_db, tmp_
     book.save(tmp_path / "log.xlsx")
     load_chiller(sqlite_db, tmp_path / "log.xlsx", "kw")
     assert log_rows(sqlite_db, ["mode"]) == [(0, None), (1, "Ice")]
+
+
+def test_numbers_survive_a_rival_that_makes_their_blank_column_text(db, tmp_path, monkeypatch):
+    load_chiller(db, write_modes(tmp_path, 0, [None]), "kw")
+    opened = staging.open_file
+
+    def open_before_the_rival(*arguments):
+        monkeypatch.undo()
+        file = opened(*arguments)
+        load_chiller(db, write_modes(tmp_path, 2, ["Ice", "Off"]))
+        return file
+
+    monkeypatch.setattr(staging, "open_file", open_before_the_rival)
+    load_chiller(db, write_modes(tmp_path, 1, [7]))
+    assert log_rows(db, ["mode"]) == list(enumerate([None, "7", "Ice", "Off"]))

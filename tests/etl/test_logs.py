@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from plantroom.etl import drop_dataset, load_chiller, unload
+from plantroom.etl import bundles, drop_dataset, load_chiller, staging, unload
 from plantroom.schema import connect
 from plantroom.schema.errors import UsageError
 from tests.etl.files import log_rows, query, stored_rows, view_columns, write_csv, write_log
@@ -166,7 +166,33 @@ def test_score_only_rows_join_the_split_once_they_are_loaded_properly(db, tmp_pa
     assert len(log_rows(db, ["kw"], "chiller_train")) == 14
 
 
-def test_overlapping_files_loaded_side_by_side_equal_a_load_in_turn(db, tmp_path):
+@pytest.fixture(params=["bundled", "side by side"])
+def together(request, monkeypatch):
+    """Both ways in which the files of one call are loaded at once."""
+    if request.param == "side by side":
+        monkeypatch.setattr(bundles, "SMALL_BYTES", 0)
+
+
+def test_first_files_order_of_day_and_month_serves_the_rest(db, tmp_path, together):
+    for number, date in enumerate(["13/03/2024", "01/04/2024", "02/04/2024", "03/04/2024"]):
+        write_csv(tmp_path / f"{number}.csv", ["Time", "kw"], [[f"{date} 00:00", number]])
+    load_chiller(db, tmp_path, "kw")
+    assert log_rows(db, ["kw"]) == [(24 * day, n) for n, day in enumerate([12, 31, 32, 33])]
+
+
+def test_files_that_are_all_refused_after_their_heads_leave_no_dataset(
+    sqlite_db, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(bundles, "SMALL_BYTES", 0)
+    sizes = itertools.count()  # Each file is still being written.
+    monkeypatch.setattr(staging, "file_state", lambda _: (next(sizes), 0))
+    for day in range(3):
+        write_log(tmp_path / f"{day}.csv", ["kw"], [[day * 24, 1.5]])
+    assert {each.status for each in load_chiller(sqlite_db, tmp_path, "kw")} == {"refused"}
+    assert query(sqlite_db, "SELECT name FROM dataset") == []
+
+
+def test_overlapping_files_loaded_together_equal_a_load_in_turn(db, tmp_path, together):
     for day in range(8):
         write_log(tmp_path / f"{day}.csv", ["kw", "day"], hours(day * 24, day * 24 + 25, day))
     results = load_chiller(db, tmp_path, "kw")
