@@ -16,6 +16,7 @@ import pyarrow as pa
 import sqlalchemy as sa
 
 from plantroom import scoring
+from plantroom.admin.queries import relations
 from plantroom.etl.loader import load_chiller, load_gearbox
 from plantroom.etl.request import LoadResult
 from plantroom.modeling.runs.models import promote
@@ -181,7 +182,7 @@ def _own_dataset(db: Database, kind: str, files: Path) -> str:
     own = {hashlib.sha256((files / name).read_bytes()).hexdigest() for name in _listing(files)}
     with db.read() as conn:
         taken = set(conn.scalars(sa.select(datasets.c.name)))
-        tables = {*sa.inspect(conn).get_table_names(), *sa.inspect(conn).get_view_names()}
+        tables = set(relations(conn))
 
         def usable(name: str) -> bool:
             if name not in taken:

@@ -6,12 +6,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-import sqlalchemy as sa
 from sqlalchemy import URL, Connection
 
 from plantroom.admin import copied_rows
+from plantroom.admin.queries import relations
 from plantroom.schema import versions
-from plantroom.schema.catalog import Dataset, list_datasets
+from plantroom.schema.catalog import Dataset, count_rows, list_datasets
 from plantroom.schema.database import Database, reach
 from plantroom.schema.dataset_ddl import build_dataset, drop_dataset_objects
 from plantroom.schema.engines import run_sql
@@ -29,6 +29,7 @@ class Copied:
 
     target: str
     datasets: int
+    #: The datasets' rows, as ``status`` counts them.
     rows: int
     #: Tables and views of the user's own, which stay in the source.
     left_behind: list[str]
@@ -72,7 +73,7 @@ def copy_database(
         if repr(other) == repr(db):
             raise UsageError(f"{db} is both the source and the target. Name another database.")
         target = _Target(other, f"{UNFINISHED} {secrets.token_hex(4)})")
-        datasets, present = list_datasets(source), _relations(source)
+        datasets, present = list_datasets(source), set(relations(source))
         ours = _our_names(db, datasets)
         _claim(target, ours)
         stored = [dataset for dataset in datasets if dataset.table in present]
@@ -83,14 +84,8 @@ def copy_database(
         for dataset in stored:
             copied_rows.copy_dataset(source, target.write, other.dialect.writers, dataset, tally)
         _finish(source, target, tally)
-        return Copied(
-            str(other), len(datasets), sum(tally.expected.values()), sorted(present - ours)
-        )
-
-
-def _relations(conn: Connection) -> set[str]:
-    inspector = sa.inspect(conn)
-    return {*inspector.get_table_names(), *inspector.get_view_names()}
+        rows = sum(count_rows(source, dataset) for dataset in datasets)
+        return Copied(str(other), len(datasets), rows, sorted(present - ours))
 
 
 def _our_names(db: Database, datasets: list[Dataset]) -> set[str]:
@@ -102,7 +97,7 @@ def _claim(target: _Target, ours: set[str]) -> None:
     """Mark the target as unfinished before anything else, then leave it with empty tables."""
     tables = all_tables().sorted_tables
     with target.db.explained(), target.db.ddl() as conn:
-        present = _relations(conn)
+        present = set(relations(conn))
         version = versions.stored_version(conn) or ""
         if not version.startswith(UNFINISHED):
             _refuse_used(target.db, conn, version, present, ours)
@@ -122,7 +117,7 @@ def _refuse_used(
 ) -> None:
     """Any command sets an empty database up, so tables of ours that have no rows do not count."""
     set_up = _our_names(db, []) if version_table.name in present else set()
-    if taken := sorted(present & ours - set_up):
+    if taken := sorted(present & ours - set_up, key=lambda name: (name.startswith("_"), name)):
         found = ", ".join(taken[:5])
     elif version not in ("", versions.HEAD):
         found = f"the tables of format {version}"

@@ -68,10 +68,15 @@ def plain_number(value: Decimal) -> int | float:
     return float(value) if value.as_tuple().exponent else int(value)
 
 
+def relations(conn: sa.Connection) -> list[str]:
+    """Name every view, then every table."""
+    inspector = sa.inspect(conn)
+    return [*inspector.get_view_names(), *inspector.get_table_names()]
+
+
 def _relations(db: Database) -> list[str]:
     with db.read() as conn:
-        inspector = sa.inspect(conn)
-        return [*inspector.get_view_names(), *inspector.get_table_names()]
+        return relations(conn)
 
 
 def _no_such_view(name: str, known: list[str]) -> PlantroomError:

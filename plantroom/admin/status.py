@@ -83,7 +83,7 @@ def get_status(db: Database) -> Status:
         )
 
 
-def log_period(conn: Connection, dataset: Dataset) -> tuple[datetime | None, datetime | None]:
+def _log_period(conn: Connection, dataset: Dataset) -> tuple[datetime | None, datetime | None]:
     """Return the times of a log's first and last rows."""
     ends = sa.select(sa.func.min(span.c.first_at), sa.func.max(span.c.last_at))
     found = conn.execute(ends.where(span.c.dataset_id == dataset.id)).one()
@@ -106,7 +106,7 @@ def _dataset(conn: Connection, dataset: Dataset, split: Parameter) -> DatasetSta
         size.n_rows,
         size.n_train,
         size.n_test,
-        *log_period(conn, dataset),
+        *_log_period(conn, dataset),
         _model(conn, dataset),
     )
 

@@ -127,3 +127,8 @@ def test_the_command_names_what_it_leaves_behind(sqlite_db, sqlite_url, tmp_path
     result = command("db", "copy", tmp_path / "copy.db", "--db", sqlite_url)
     assert result.exit_code == 0
     assert result.stderr.strip().endswith(": mine")
+
+
+def test_a_copy_counts_the_rows_that_the_datasets_show(source, tmp_path):
+    samples, windows, log, table = 4 * 2048, 4 * 8, 600, 90
+    assert copy_database(source[0], tmp_path / "copy.db").rows == samples + windows + log + table
