@@ -56,15 +56,14 @@ def run(job_file: Path, check: bool, verbose: bool, as_json: bool) -> None:
 def _check(job_file: Path, as_json: bool) -> int:
     from plantroom.jobs.checking import check_job
 
-    sources = check_job(job_file)
+    checked = check_job(job_file)
     if as_json:
-        print_json(sources)
-    elif sources:
-        print_table(["source", "files"], [(s.source, f"{s.files_found:,}") for s in sources])
-    problems = [f"{each.source}: {problem}" for each in sources for problem in each.problems]
-    for line in problems or [f"{job_file} has no mistakes."]:
+        print_json(checked)
+    elif checked.files_found:
+        print_table(["source", "files"], checked.files_found.items())
+    for line in checked.problems or [f"{job_file} has no mistakes."]:
         note(line)
-    return Exit.FAILED if problems else 0
+    return Exit.FAILED if checked.problems else 0
 
 
 COMMANDS: list[click.Command] = [run]

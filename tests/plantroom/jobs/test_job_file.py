@@ -116,9 +116,10 @@ def test_a_kernel_that_is_spoilt_later_is_named_before_anything_runs(site):
 def test_check_counts_files_and_finds_a_mistyped_folder_without_running(site):
     site.put("a.csv", log(0, 10))
     result = command("run", site.job, "--check", "--json")
-    found = [{"source": "chiller (in)", "files_found": 1, "problems": []}]
+    found = {"files_found": {"chiller (in)": 1}, "problems": []}
     assert (result.exit_code, json.loads(result.stdout)) == (0, found)
-    site.plan(LOG_SOURCE.replace('"in"', '"inn"'))
+    site.plan('report = "absent/a.html"\n' + LOG_SOURCE.replace('"in"', '"inn"'))
     result = command("run", site.job, "--check")
     assert (result.exit_code, "inn: No such file" in result.stderr) == (1, True)
+    assert "absent: the report's folder" in result.stderr
     assert site.count("job_history") == 0
