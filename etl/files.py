@@ -46,7 +46,7 @@ def is_data_file(name: str) -> bool:
 
 def storable(text: str | Path) -> str:
     """Spell text as valid Unicode, which a file's name made under another encoding is not."""
-    return os.fsencode(text).decode(errors="backslashreplace")
+    return str(text).encode(errors="surrogateescape").decode(errors="backslashreplace")
 
 
 def stored_path(path: Path) -> str:

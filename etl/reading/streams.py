@@ -3,6 +3,7 @@
 import codecs
 import gzip
 import json
+import re
 import zlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -24,14 +25,18 @@ ENCODING_REMEDY = (
 
 _PIECE_BYTES = MIB // 2
 # A few header words cannot tell code pages apart, so none is ever guessed. These characters need
-# no guess: each is the same byte in Windows-1250, -1252, -1254 and -1257.
-_SAME_BYTE = {each.encode("cp1252"): each for each in "°µ±·€–’\xa0äöüÄÖÜßéÉó"}
+# no guess: in Windows-1250, -1252, -1254 and -1257 their bytes mean nothing else that is used.
+_SAME_BYTE = {each.encode("cp1252"): each for each in "°²µ±·€–’\xa0äöüÄÖÜßéÉó"}
+# Before a letter, this byte is the Polish ł.
+_CUBIC_METRE = re.compile(rb"(?<=m)\xb3(?![A-Za-z\x80-\xff])")
 
 
 def _stray_bytes(error: UnicodeError) -> tuple[str, int]:
     assert isinstance(error, UnicodeDecodeError)
     if error.encoding != "utf-8":
         return UNREADABLE, error.end
+    if _CUBIC_METRE.match(error.object, error.start):
+        return "³", error.start + 1
     return _SAME_BYTE.get(error.object[error.start : error.start + 1], UNREADABLE), error.start + 1
 
 

@@ -199,6 +199,11 @@ def test_characters_on_which_code_pages_agree_need_no_option(read, name, encodin
     assert read(LOG.replace("Flow", name).encode(encoding)).headers == ["Power", name]
 
 
+@pytest.mark.parametrize("name", ["Flow (m³/h)", "Volume m³", "Sun (W/m²)"])
+def test_squares_and_cubes_in_western_units_need_no_option(read, name):
+    assert read(LOG.replace("Flow", name).encode("cp1252")).headers == ["Power", name]
+
+
 @pytest.mark.parametrize(
     ("name", "encoding"),
     [
@@ -213,6 +218,7 @@ def test_characters_on_which_code_pages_agree_need_no_option(read, name, encodin
         ("Ток", "cp1251"),
         ("Soğutma", "cp1254"),
         ("Przepływ", "cp1250"),
+        ("Moc młyna", "cp1250"),
         ("Průtok", "cp1250"),
         ("Hőmérséklet", "cp1250"),
         ("Teplota zpátečky", "cp1250"),
