@@ -81,7 +81,8 @@ def study(
         validated = attempt_subsets(validation, subsets, choice, pool.share(0, 0.2))
         place = smallest_good(subsets, validated)
         best = candidates[place]
-        shares = _stability(examples, best, pool.share(0.2, 0.25))
+        chooser = _chooser(journal, candidates, validated, best)
+        shares = _stability(examples, chooser, pool.share(0.2, 0.25))
     fit_rows = journal.sample("training", len(examples.train), STUDY_ROWS)
     test_rows = journal.sample("test", len(examples.test), STUDY_ROWS)
     with journal.fitting("fit"):
@@ -129,10 +130,24 @@ def _candidates(ranker: Ranker, n_inputs: int, max_features: int) -> list[_Candi
     return [*found, _Candidate("all", tuple(range(n_inputs)), 0.0)]
 
 
+def _chooser(
+    journal: Journal, candidates: list[_Candidate], validated: list[Outcome], best: _Candidate
+) -> _Candidate:
+    """The choice to repeat in each block. To take every input again would say nothing of any."""
+    n_inputs = len(candidates[-1].columns)
+    if len(best.columns) < n_inputs or n_inputs == 1:
+        return best
+    smaller = [place for place, each in enumerate(candidates) if len(each.columns) < n_inputs]
+    found = candidates[max(smaller, key=lambda place: validated[place].score or 0.0)]
+    journal.notes.append(
+        "No smaller set does as well as all inputs. The blocks of time repeat the next best "
+        f"choice: {found.method} with d = {len(found.columns)}."
+    )
+    return found
+
+
 def _stability(examples: Examples, best: _Candidate, pool: Pool) -> Floats:
     """The share of fifths of the training rows from which the same method picks each input."""
-    if best.method == "all":
-        return np.ones(len(examples.inputs))
     rows, points, target = ranking_rows(examples)
     fifths = examples.train.fifths(rows)
     blocks = [fifths == fifth for fifth in np.flatnonzero(np.bincount(fifths) > 1)]

@@ -130,3 +130,18 @@ def test_a_study_of_a_long_log_samples_at_each_step_and_says_so(sqlite_db, tmp_p
     assert (run.n_train, run.n_test, sorted(run.features)) == (400, 400, ["Lift", "Load"])
     for sample in ("1,000 of the 1,400 training", "300 of 1,000", "400 of 1,000", "400 of 600"):
         assert any(sample in note for note in run.notes)
+
+
+def test_noise_does_not_look_stable_when_all_inputs_are_recommended(sqlite_db, tmp_path):
+    load_log(sqlite_db, tmp_path, log_frame())
+    run = study(sqlite_db, "chiller", max_features=1)
+    shares = {r.feature: r.weight for r in run.rankings if r.method == "stability"}
+    assert len(run.features) == 5
+    assert shares["Load"] > 0.5
+    assert [shares[f"Noise {letter}"] for letter in "ABC"] == [0, 0, 0]
+    assert any("next best choice" in note for note in run.notes)
+
+
+def test_a_study_of_one_input_recommends_it(sqlite_db, tmp_path):
+    load_log(sqlite_db, tmp_path, log_frame()[["Time", "Load", "kW"]])
+    assert study(sqlite_db, "chiller").features == ["Load"]
