@@ -1,5 +1,6 @@
 """Loading many files: staged side by side, and published in the order given."""
 
+import os
 import sys
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
@@ -170,6 +171,8 @@ class _Run:
     def _refuse(self, path: Path, error: object) -> LoadResult:
         name, stored = self.request.dataset or "", stored_path(path)
         problem = storable(str(error))
+        if not os.path.lexists(path):  # A mistyped path is no part of the data's history.
+            return LoadResult(path, name, "refused", problem=problem)
         if isinstance(error, OutOfTurn) and path not in self.out_of_turn:
             self.out_of_turn += (path,)
         with self.db.write() as conn:

@@ -1,7 +1,5 @@
 """What was loaded, and what was refused."""
 
-import errno
-import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import timedelta
@@ -44,9 +42,6 @@ def read_intake(conn: Connection, wanted: Callable[[str], bool]) -> Intake:
     """Read the loads of the datasets that are wanted, by name."""
     names = "id", "dataset", "path", "sha256", "status", "started_at", *COUNTS
     select = sa.select(*(load.c[name] for name in names)).where(load.c.status != "abandoned")
-    # A mistyped path says nothing about the data, and no later load could make it good.
-    absent = sa.func.coalesce(load.c.message, "").contains(f": {os.strerror(errno.ENOENT)}.")
-    select = select.where(~((load.c.status == "refused") & absent))
     loads = [row for row in conn.execute(select.order_by(load.c.id.desc())) if wanted(row.dataset)]
     standing = _standing(loads)
     refused = [each for each in standing if each.status == "refused"]
