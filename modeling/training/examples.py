@@ -21,6 +21,7 @@ from plantroom.schema.errors import PlantroomError
 from plantroom.schema.rows import Rows, Split
 from plantroom.schema.stored_rows import Floats, Integers
 
+FEWEST_ROWS = 10
 MOST_CLASSES = 256
 _LARGEST_TARGET = 1e100
 _SCALING_ROWS = 100_000
@@ -240,6 +241,11 @@ def _require_variation(split: Split, target: Floats, left_out: dict[str, int]) -
         raise PlantroomError(
             f"{split.dataset.targets[0].header} {found} in the training rows of "
             f"{split.dataset.name}{why}. Load rows in which {remedy}."
+        )
+    if len(target) < FEWEST_ROWS:
+        raise PlantroomError(
+            f"{split.dataset.name} has {len(target)} usable training rows, and predicting a number "
+            f"needs {FEWEST_ROWS}. Load more rows, or change the split: plantroom split --all-rows"
         )
     if (largest := float(np.abs(target).max())) > _LARGEST_TARGET:
         raise PlantroomError(

@@ -91,13 +91,15 @@ def _predict(journal: Journal, source: Source) -> None:
     step, state = ("predict", dataset.name, source.unit), [dataset.id, dataset.revision]
     if journal.mark(*step) == state:
         return
+    from plantroom.modeling.cores import at_most
     from plantroom.modeling.scoring.alerts import findings
     from plantroom.modeling.scoring.metering import read_metering, set_metering
     from plantroom.modeling.scoring.predictions import predict
 
     if source.unit:
         set_metering(db, dataset.name, source.unit, None)
-    done = predict(db, dataset.name)
+    with at_most(journal.job.jobs):
+        done = predict(db, dataset.name)
     journal.say("note", f"Run {done.run_id} predicted {done.n_new:,} new rows of {done.dataset}.")
     if dataset.kind == "chiller":
         with db.read() as conn:

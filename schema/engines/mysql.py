@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from plantroom.schema.engines.binary_rows import Cells
     from plantroom.schema.engines.dialect import Floats, Integers
 
-VALUES_PER_INSERT = 8000
+VALUES_PER_INSERT = 20_000
 DDL_WAIT_SECONDS = 600
 # Deadlocks and Galera's conflicts; lost connections; a table changed under a snapshot or a
 # prepared statement; and objects that another Galera node made first, since GET_LOCK holds on

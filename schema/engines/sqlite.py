@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from plantroom.schema.engines.dialect import Floats, Integers
 
 BUSY_SECONDS = 120
-VALUES_PER_INSERT = 2000
+VALUES_PER_INSERT = 8000
 #: Stock builds give a function at most 127 arguments.
 CELLS_PER_CALL = 100
 REMEDIES = {

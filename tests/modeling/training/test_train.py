@@ -221,6 +221,7 @@ def test_data_that_cannot_be_learnt_from_is_explained(db, tmp_path):
     load_frame(db, tmp_path, class_frame().assign(size="small"))
     load_log(db, tmp_path, log_frame().assign(kW=0.0), "idle")
     load_log(db, tmp_path, log_frame(1), "brief")
+    load_log(db, tmp_path, log_frame(5), "short")
     late = log_frame()
     late.loc[420:, "kW"] = 0
     load_log(db, tmp_path, late, "stopped")
@@ -228,6 +229,7 @@ def test_data_that_cannot_be_learnt_from_is_explained(db, tmp_path):
         ("svm", "parts", "a classifier needs two"),
         ("svr", "idle", r"no usable value .*off: 420"),
         ("svr", "brief", "0 training and 1 test rows"),
+        ("svr", "short", "3 usable training rows"),
         ("svr", "stopped", r"None of the test rows .*off: 180"),
     ]:
         with pytest.raises(PlantroomError, match=words):
