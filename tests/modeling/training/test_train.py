@@ -236,8 +236,8 @@ def test_data_that_cannot_be_learnt_from_is_explained(db, tmp_path):
             train(db, method, dataset)
 
 
-@pytest.mark.parametrize("n_rows", [3, 6, 15])
-def test_a_handful_of_rows_is_enough_to_train(db, tmp_path, n_rows):
+@pytest.mark.parametrize("n_rows", [15, 24])
+def test_ten_training_rows_are_enough(db, tmp_path, n_rows):
     load_log(db, tmp_path, log_frame(n_rows))
     assert train(db, "svr", "chiller").n_train == n_rows * 7 // 10
 
