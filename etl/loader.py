@@ -144,7 +144,7 @@ class _Run:
         def tasks() -> Iterator[Any]:
             for path in takewhile(lambda _: not self.overlapping, files):
                 progress = None if remote else self.meter.for_file(path)
-                yield delayed(_stage)(self.db, path, self.request, progress)
+                yield delayed(_stage)(self.db, path, replace(self.request, early=True), progress)
 
         pool = Parallel(jobs, prefer="threads", return_as="generator", batch_size=1)
         for staged, path in zip(pool(tasks()), files, strict=False):

@@ -9,9 +9,11 @@ import numpy as np
 
 from plantroom.etl.columns import match_headers
 from plantroom.etl.datasets import create_dataset, extend_dataset, make_text_if_blank
+from plantroom.etl.ledger import Overtaken
 from plantroom.etl.logs.timeline import shares_instants
 from plantroom.etl.options import FileOptions
 from plantroom.etl.reading.batch import Batch, ReadOptions, Source
+from plantroom.etl.reading.cells import Kind, kind_of
 from plantroom.etl.reading.sources import open_source
 from plantroom.etl.request import DEFAULT_WINDOW, LoadRequest
 from plantroom.schema.catalog import Column, Dataset, Settings, save_settings
@@ -81,7 +83,12 @@ def open_file(
         file = _placed(db, OpenFile(path, source, dataset, (), batches), headers)
     except RefusedFile as error:
         raise type(error)(f"{path.name}: {error}") from None
-    return _with_types_settled(db, file, reading) if _misfits(file) else file
+    if _misfits(file):
+        if request.early:  # What becomes of its text depends on the rows of the files before it.
+            raise Overtaken
+        return _with_types_settled(db, file, reading)
+    file.source.notices.extend(_readings_as_text(file, first))
+    return file
 
 
 def _placed(db: Database, file: OpenFile, headers: Sequence[str]) -> OpenFile:
@@ -110,18 +117,22 @@ def _with_types_settled(db: Database, file: OpenFile, reading: ReadOptions) -> O
     pairs = list(zip(file.source.headers, file.columns, strict=True))
     text = frozenset(header for header, column in pairs if column.is_text)
     numbers = frozenset(file.source.headers) - text
-    source = open_source(file.path, replace(reading, text_headers=text, number_headers=numbers))
+    reading = replace(reading, text_headers=text, number_headers=numbers)
+    if file.dataset.kind == "chiller":
+        targets = (header for header, column in pairs if column.role == "target")
+        reading = replace(reading, wordless_headers=frozenset(targets))
+    source = open_source(file.path, reading)
     return _with_text_aside(db, replace(file, source=source, batches=source.batches()))
 
 
 def _with_text_aside(db: Database, file: OpenFile) -> OpenFile:
     """Give text a column of its own where earlier files put numbers, so that neither is lost."""
-    aside = {column.header: column.header + ASIDE for column in _misfits(file)}
+    aside = {c.header: c.header + ASIDE for c in _misfits(file) if c.role == "sensor"}
     file = _placed(db, file, [aside.get(c.header, c.header) for c in file.columns])
     for column in _misfits(file):
         raise RefusedFile(
             f"{file.path.name}: it has text for {column.header!r}, which holds numbers. "
-            "Give the column another header."
+            "Write numbers there, or load it into another --dataset."
         )
     file.source.notices.extend(
         f"{file.path.name}: {old!r} holds text here and numbers in {file.dataset.name}, "
@@ -129,6 +140,19 @@ def _with_text_aside(db: Database, file: OpenFile) -> OpenFile:
         for old, new in aside.items()
     )
     return file
+
+
+def _readings_as_text(file: OpenFile, first: Batch) -> Iterator[str]:
+    """Point out the text columns for which a file has what look like a sensor's readings."""
+    for place, column in enumerate(file.columns):
+        codes = np.unique(first.values[:, place]).tolist() if column.is_text else []
+        texts = [first.terms[code] for code in codes if code in first.terms]
+        if len(texts) > FEW_VALUES and all(kind_of(text) is Kind.NUMBER for text in texts):
+            yield (
+                f"{file.path.name}: the numbers of {column.header!r} are stored as text, since an "
+                "earlier file had only words there. To have numbers, drop the dataset and load "
+                "this file first."
+            )
 
 
 def _read_options(

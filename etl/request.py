@@ -46,6 +46,8 @@ class LoadRequest:
     #: The stored paths of all the files of one call, none of which may displace another.
     #: ``load_files`` fills it in.
     together: frozenset[str] = frozenset()
+    #: Whether the files before this one may be unpublished. ``load_files`` fills it in.
+    early: bool = False
 
 
 @dataclass(frozen=True)

@@ -29,6 +29,8 @@ class ReadOptions:
     text_headers: frozenset[str] = frozenset()
     #: Columns that are stored as numbers, and so are text only if they hold nothing else.
     number_headers: frozenset[str] = frozenset()
+    #: Headers that are never text, so that their words are missing values.
+    wordless_headers: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True)

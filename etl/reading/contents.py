@@ -55,7 +55,9 @@ def sort_columns(
     undecided = [e for e in positions if e not in texts and not _opens_with_numbers(layout, e)]
     tallies = _survey(grid, layout, undecided) if undecided else {}
     for each, tally in tallies.items():
-        if tally.is_text(options.kind == "table", layout.names[each] in options.number_headers):
+        name = layout.names[each]
+        worded = tally.is_text(options.kind == "table", name in options.number_headers)
+        if worded and name not in options.wordless_headers:
             texts.add(each)
     valueless = (e for e, tally in tallies.items() if not tally.numbers + tally.on + tally.off)
     return frozenset(texts), frozenset(valueless)

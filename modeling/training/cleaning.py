@@ -1,5 +1,6 @@
 """Limits on believable values, learnt from training rows."""
 
+import re
 import sys
 from dataclasses import replace
 
@@ -11,8 +12,10 @@ from plantroom.modeling.training.sampling import spread
 from plantroom.schema.stored_rows import Floats
 
 OFF_SHARE = 0.05
-#: Loggers mark a failed reading with a code such as -999, 9999 or 65535, and never a smaller one.
-LEAST_CODE = 999
+#: Loggers mark a failed reading with nines, with the end of a register's range, scaled or not, or
+#: with a number that no sensor reads. Any other level that recurs may well be a running speed.
+LEAST_CODE, _ABSURD = 999, 1e9
+_CODE_DIGITS = re.compile(r"9{3,}8?|3276[78]|6553[56]")
 #: A rarer code is just a spike.
 _CODE_SHARE = 0.005
 _QUANTILE_ROWS = 100_000
@@ -51,7 +54,7 @@ def _without_codes(known: Floats) -> Floats:
     """
     if not len(known):
         return known
-    ends = [end for end in (float(known.min()), float(known.max())) if abs(end) >= LEAST_CODE]
+    ends = [end for end in (float(known.min()), float(known.max())) if _looks_like_code(end)]
     least = max(2, _CODE_SHARE * len(known))
     suspects = [end for end in ends if least <= np.count_nonzero(known == end) < len(known) / 2]
     if not suspects:
@@ -61,6 +64,13 @@ def _without_codes(known: Floats) -> Floats:
     reach = 2 * max(-low, high)
     codes = [end for end in suspects if low < high and not low - reach <= end <= high + reach]
     return _without_codes(known[~np.isin(known, codes)]) if codes else known
+
+
+def _looks_like_code(value: float) -> bool:
+    digits = f"{abs(value):.7g}".replace(".", "")
+    return abs(value) >= _ABSURD or bool(
+        abs(value) >= LEAST_CODE and _CODE_DIGITS.fullmatch(digits)
+    )
 
 
 def _fence(known: Floats, tail: float, reach: float) -> tuple[float, float]:

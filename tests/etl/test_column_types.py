@@ -1,9 +1,19 @@
+import threading
 from itertools import permutations
 
 import openpyxl
 import pytest
 
-from plantroom.etl import load_chiller, load_table, staging, unload
+from plantroom.etl import (
+    LoadRequest,
+    bundles,
+    load_chiller,
+    load_files,
+    load_table,
+    loader,
+    staging,
+    unload,
+)
 from tests.etl.files import START, log_rows, query, view_columns, write_csv, write_log
 
 
@@ -102,3 +112,45 @@ def test_numbers_survive_a_rival_that_makes_their_blank_column_text(db, tmp_path
     monkeypatch.setattr(staging, "open_file", open_before_the_rival)
     load_chiller(db, write_modes(tmp_path, 1, [7]))
     assert log_rows(db, ["mode"]) == list(enumerate([None, "7", "Ice", "Off"]))
+
+
+def test_text_waits_for_the_numbers_of_the_file_before_it(db, tmp_path, monkeypatch):
+    files = [write_modes(tmp_path, hour, [mode]) for hour, mode in enumerate([7.5, "Standby", 8.5])]
+    stage, second_is_done = loader.stage, threading.Event()
+
+    def second_first(db, path, *rest):
+        if path == files[0]:
+            assert second_is_done.wait(300)
+        try:
+            return stage(db, path, *rest)
+        finally:
+            second_is_done.set()
+
+    monkeypatch.setattr(bundles, "SMALL_BYTES", 0)
+    monkeypatch.setattr(loader, "stage", second_first)
+    load_files(db, files, LoadRequest("chiller", targets=("kw",)), jobs=2)
+    rows = log_rows(db, ["mode", "mode_text"])
+    assert rows == [(0, 7.5, None), (1, None, "Standby"), (2, 8.5, None)]
+
+
+def test_readings_for_a_text_column_are_pointed_out(sqlite_db, tmp_path):
+    load_chiller(sqlite_db, write_modes(tmp_path, 0, [None, "Calibrating"]), "kw")
+    [result] = load_chiller(sqlite_db, write_modes(tmp_path, 2, [n + 0.25 for n in range(30)]))
+    assert "'Mode' are stored as text" in " ".join(result.notices)
+
+
+def test_text_for_a_target_of_numbers_never_becomes_a_sensor(sqlite_db, tmp_path):
+    logs = [
+        write_log(tmp_path / f"{n}.csv", ["kw", "t"], [[n, kw, 5.5]])
+        for n, kw in enumerate([1.5, "Standby"])
+    ]
+    load_chiller(sqlite_db, logs, "kw")
+    assert query(sqlite_db, "SELECT kw, t FROM chiller ORDER BY ts") == [(1.5, 5.5), (None, 5.5)]
+    assert view_columns(sqlite_db, "chiller") == ["ts", "kw", "t"]
+    tables = [
+        write_csv(tmp_path / f"{name}.csv", ["x", "y"], list(enumerate(labels * 9)))
+        for name, labels in (("coded", [0, 1]), ("worded", ["cat", "dog"]))
+    ]
+    _, worded = load_table(sqlite_db, tables, "y", dataset="pets")
+    assert worded.status == "refused" and "text for 'y'" in worded.problem
+    assert view_columns(sqlite_db, "pets") == ["seq", "x", "y"]

@@ -24,7 +24,7 @@ def test_an_outage_neither_flattens_an_input_nor_passes_for_trained(sqlite_db, t
     assert bands[1].day < 1.5 * bands[0].day
 
 
-@pytest.mark.parametrize("codes", [[-9999], [65535], [-999.9, 32767]])
+@pytest.mark.parametrize("codes", [[-9999], [65535], [-999.9, 32767], [6553.5], [3.4e38]])
 def test_codes_are_no_part_of_a_range(codes):
     readings = np.append(np.linspace(5, 12, 801), np.repeat(codes, 100))
     found = with_range(Input("t", "t"), readings)
@@ -38,6 +38,13 @@ def test_a_stop_or_a_full_scale_is_no_code(usual, held):
     readings = np.append(np.linspace(*usual, 900), [held] * 100)
     found = with_range(Input("pump", "pump"), readings)
     assert (found.low, found.high) == (readings.min(), readings.max())
+
+
+def test_a_fixed_running_level_is_no_code():
+    speeds = np.repeat([0.0, 450, 1450], [300, 400, 300])
+    assert with_range(Input("fan", "fan"), speeds).high == 1450
+    power = np.append(np.linspace(3, 6, 600), [2000] * 400)
+    assert target_limits(power, is_power=True).usable(power)[600:].all()
 
 
 def test_a_meter_that_writes_a_code_does_not_make_running_rows_look_off():
