@@ -3,8 +3,9 @@
 import os
 import sys
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Generator, Sequence
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from itertools import groupby, takewhile
 from pathlib import Path
@@ -139,16 +140,38 @@ class _Run:
 
     def side_by_side(self, files: list[Path], jobs: int, remote: bool) -> None:
         """Stop handing files out once two overlap, since each would then be staged twice."""
+        request = replace(self.request, early=True)
+        stage_all = self._on_workers if remote else self._in_threads
+        with closing(stage_all(files, request, jobs)) as each_staged:
+            for staged, path in zip(each_staged, files, strict=False):
+                self.finish(path, staged or self.stage(path))
+
+    def _on_workers(self, files: list[Path], request: LoadRequest, jobs: int) -> Generator[Staged]:
         from joblib import Parallel, delayed
 
-        def tasks() -> Iterator[Any]:
-            for path in takewhile(lambda _: not self.overlapping, files):
-                progress = None if remote else self.meter.for_file(path)
-                yield delayed(_stage)(self.db, path, replace(self.request, early=True), progress)
+        wanted = takewhile(lambda _: not self.overlapping, files)
+        tasks = (delayed(_stage)(self.db, path, request, None) for path in wanted)
+        yield from Parallel(jobs, return_as="generator", batch_size=1)(tasks)
 
-        pool = Parallel(jobs, prefer="threads", return_as="generator", batch_size=1)
-        for staged, path in zip(pool(tasks()), files, strict=False):
-            self.finish(path, staged)
+    def _in_threads(
+        self, files: list[Path], request: LoadRequest, jobs: int
+    ) -> Generator[Staged | None]:
+        """Leave no thread running after an error: one inside a library would crash the exit."""
+        stopped = False
+
+        def task(path: Path) -> Staged | None:
+            def progress(share: float) -> None:
+                if stopped:
+                    raise CancelledError
+                self.meter.for_file(path)(share)
+
+            return None if stopped or self.overlapping else _stage(self.db, path, request, progress)
+
+        with ThreadPoolExecutor(jobs) as pool:
+            try:
+                yield from pool.map(task, files)
+            finally:
+                stopped = True
 
     def finish(self, path: Path, staged: Staged) -> None:
         for _ in range(ATTEMPTS):

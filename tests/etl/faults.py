@@ -77,7 +77,7 @@ def clean_contents(work, folder):
 
 def finish(process, codes=(0,)):
     _, errors = process.communicate(timeout=PATIENCE)
-    assert process.returncode in codes and "Traceback" not in errors, errors
+    assert process.returncode in codes and "Traceback" not in errors, (process.returncode, errors)
     return errors
 
 

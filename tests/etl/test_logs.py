@@ -1,10 +1,11 @@
 import itertools
+import threading
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from plantroom.etl import bundles, drop_dataset, load_chiller, staging, unload
+from plantroom.etl import bundles, drop_dataset, load_chiller, loader, staging, unload
 from plantroom.schema import connect
 from plantroom.schema.errors import UsageError
 from tests.etl.files import log_rows, query, stored_rows, view_columns, write_csv, write_log
@@ -190,6 +191,23 @@ def test_files_that_are_all_refused_after_their_heads_leave_no_dataset(
         write_log(tmp_path / f"{day}.csv", ["kw"], [[day * 24, 1.5]])
     assert {each.status for each in load_chiller(sqlite_db, tmp_path, "kw")} == {"refused"}
     assert query(sqlite_db, "SELECT name FROM dataset") == []
+
+
+def test_an_error_stops_the_other_files_and_leaves_no_thread(sqlite_db, tmp_path, monkeypatch):
+    for day in range(3):
+        write_log(tmp_path / f"{day}.csv", ["kw"], hours(day * 999, day * 999 + 999))
+
+    def fail(*_):
+        raise ZeroDivisionError
+
+    monkeypatch.setattr(bundles, "SMALL_BYTES", 0)
+    monkeypatch.setattr(loader, "publish", fail)
+    before = set(threading.enumerate())
+    with pytest.raises(ZeroDivisionError):
+        load_chiller(sqlite_db, tmp_path, "kw", batch_size=10)
+    assert set(threading.enumerate()) <= before
+    monkeypatch.undo()
+    assert [each.loaded for each in load_chiller(sqlite_db, tmp_path)] == [999] * 3
 
 
 def test_overlapping_files_loaded_together_equal_a_load_in_turn(db, tmp_path, together):
