@@ -1,5 +1,6 @@
 """Single fits, and many of them side by side. Every task is a picklable function of arrays."""
 
+import threading
 import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -90,12 +91,37 @@ class Pool:
         from joblib import Parallel, delayed
 
         parallel = Parallel(self.jobs or -1, prefer="threads", batch_size=1, return_as="generator")
-        results = []
-        for result in parallel(delayed(task)(*arguments) for arguments in calls):
-            results.append(result)
-            if self.progress:
-                self.progress(len(results) / n)
+        results, tasks = [], _Tasks()
+        try:
+            for result in parallel(delayed(tasks.run)(task, *each) for each in calls):
+                results.append(result)
+                if self.progress:
+                    self.progress(len(results) / n)
+        finally:
+            tasks.end()
         return results
+
+
+class _Tasks:
+    """Those that run in this process. joblib would leave them running, to crash its exit."""
+
+    def __init__(self) -> None:
+        self.ended, self.finishes = False, list[threading.Event]()
+
+    def __reduce__(self) -> tuple[type[Self], tuple[()]]:
+        return type(self), ()
+
+    def run(self, task: Callable[..., Any], *arguments: Any) -> Any:
+        self.finishes.append(finished := threading.Event())
+        try:
+            return None if self.ended else task(*arguments)
+        finally:
+            finished.set()
+
+    def end(self) -> None:
+        self.ended = True
+        for finished in self.finishes:
+            finished.wait()
 
 
 def fit_kernel(points: Floats, target: NDArray[Any], choice: KernelChoice) -> tuple["Fit", Floats]:

@@ -1,6 +1,7 @@
 """`jobs` limits the threads within a fit, as well as the fits that run side by side."""
 
 import threading
+import time
 
 import numba
 import pytest
@@ -9,6 +10,7 @@ from threadpoolctl import threadpool_info
 from plantroom.modeling import study, train
 from plantroom.modeling.cores import at_most, available_threads
 from plantroom.modeling.kernels import blocks
+from plantroom.modeling.training.fits import Pool
 from plantroom.schema.errors import UsageError
 from tests.modeling.samples import load_log, log_frame
 
@@ -42,3 +44,21 @@ def test_the_limit_covers_matrix_products_and_ends_with_its_block():
 def test_no_jobs_is_refused(sqlite_db):
     with pytest.raises(UsageError, match="--jobs is 0"):
         train(sqlite_db, "svr", "chiller", jobs=0)
+
+
+def test_no_task_outlives_the_error_of_another():
+    started, failing, finished = threading.Event(), threading.Event(), []
+
+    def task(fails):
+        if fails:
+            assert started.wait(300)
+            failing.set()
+            raise ZeroDivisionError
+        started.set()
+        assert failing.wait(300)
+        time.sleep(0.3)
+        finished.append(True)
+
+    with pytest.raises(ZeroDivisionError):
+        Pool(2).map(task, [(True,), (False,)], 2)
+    assert finished
