@@ -178,7 +178,7 @@ def test_line_ends_and_letters_may_straddle_the_reads_of_a_large_file(read):
         (LOG + "Time,Flow,Power\n" + BODY, "line 5: a second header"),
         ("P_1:,Power\nP_2:,Flow\nTime,P_1,P_2\n" + BODY + "P_1:,Flow\n", "line 7: a second"),
         ("<html><table><tr><td>1,2", "not a table"),
-        (gzip.compress(LOG.encode())[:-12], "cut short"),
+        (gzip.compress(LOG.encode(), mtime=0)[:-12], "cut short"),
         (b"PK\x03\x04 and no more", "damaged"),
         (bytes(range(256)) * 4, "(no rows|no column|not text)"),
     ],
