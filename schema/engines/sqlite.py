@@ -16,13 +16,10 @@ from sqlalchemy.exc import DBAPIError
 from plantroom.schema.engines.dialect import Dialect, run_sql
 
 if TYPE_CHECKING:
-    import numpy as np
-    from numpy.typing import NDArray
-
     from plantroom.schema.engines.dialect import Floats, Integers
 
 BUSY_SECONDS = 120
-VALUES_PER_INSERT = 8000
+VALUES_PER_INSERT = 2000
 #: Stock builds give a function at most 127 arguments.
 CELLS_PER_CALL = 100
 REMEDIES = {
@@ -92,23 +89,21 @@ class SQLite(Dialect):
     ) -> None:
         import numpy as np
 
-        cells, layout = values, f"{len(columns)}d"
         if times is not None:
-            cells, layout = (
-                np.column_stack([values, _spelt(times).view(np.float64)]),
-                f"{layout}32s",
-            )
-        shape = table, tuple(columns), times is not None
+            # Seconds and microseconds are each exact in a double.
+            values = np.column_stack([values, *np.divmod(times, 1_000_000)])
+        fraction = times is not None and bool(values[:, -1].any())
+        shape = table, tuple(columns), times is not None, fraction
         # Rows given no id are appended without a search, which takes a fifth less time. That
         # numbers them rightly once the first is in, unless another load has written beyond it.
         at_end = (run_sql(conn, f"SELECT MAX(id) FROM {table}").scalar() or 0) < first_id
         done = 0
         while done < len(values):
             append, left = at_end and done > 0, len(values) - done
-            per = _rows_per_insert(left, len(columns) + 1) if done else 1
+            per = _rows_per_insert(left, values.shape[1]) if done else 1
             count = left // per if done else 1
-            groups = np.ascontiguousarray(cells[done : done + per * count])
-            rows = struct.iter_unpack(layout * per, groups.data)
+            groups = np.ascontiguousarray(values[done : done + per * count])
+            rows = struct.iter_unpack(f"{per * values.shape[1]}d", groups.data)
             if not append:
                 rows = ((first_id + done + per * i, *row) for i, row in enumerate(rows))
             try:
@@ -145,9 +140,8 @@ def _configure(connection: sqlite3.Connection, record: Any) -> None:
     # a batch and its checkpoint go together, and the next run loads them again.
     for pragma in ("page_size=16384", "journal_mode=WAL", "synchronous=NORMAL", "foreign_keys=ON"):
         connection.execute(f"PRAGMA {pragma}")
-    connection.execute("PRAGMA cache_size=-32000")  # In KiB. A batch that spills is slower.
     if connection.execute("PRAGMA encoding").fetchone() != ("UTF-8",):
-        # Times cross as bytes, which CAST takes to be in the file's encoding.
+        # Times are read as bytes, which CAST gives in the file's encoding.
         raise sqlite3.NotSupportedError("its text is UTF-16. Give the path of a new file")
     # The driver hands a function its arguments in a third of the time that it takes over a row.
     record.info["collected"] = collected = bytearray()
@@ -170,24 +164,21 @@ def _code(error: BaseException) -> int:
     return getattr(error, "sqlite_errorcode", 0) & 0xFF
 
 
-def _spelt(times: Integers) -> NDArray[np.uint8]:
-    """Spell times as they are stored, padded to 32 bytes. A whole second has no fraction."""
-    import numpy as np
-
-    letters = times.view("M8[us]").astype("S32").view(np.uint8).reshape(-1, 32)
-    letters[:, 10] = letters[:, 26:] = letters[times % 1_000_000 == 0, 19:] = ord(" ")
-    return letters
-
-
 def _rows_per_insert(rows: int, width: int) -> int:
     """A power of two, so that few distinct statements are ever compiled."""
     return 1 << max(min(rows, VALUES_PER_INSERT // width), 1).bit_length() - 1
 
 
 @lru_cache(maxsize=64)
-def _insert_sql(table: str, columns: tuple[str, ...], timed: bool, rows: int, append: bool) -> str:
+def _insert_sql(
+    table: str, columns: tuple[str, ...], timed: bool, fraction: bool, rows: int, append: bool
+) -> str:
     """Spell an INSERT of many rows. Unless it appends, its first parameter is the first id."""
-    cells = ["?"] * len(columns) + ["rtrim(CAST(? AS TEXT))"] * timed
+    cells = ["?"] * len(columns)
+    if fraction:
+        cells.append("datetime(?, 'unixepoch') || replace(printf('.%06d', ?), '.000000', '')")
+    elif timed:
+        cells.append("datetime(? + ?, 'unixepoch')")
     ids = ("NULL" if append else f"?1+{index}" for index in range(rows))
     tuples = ",".join(f"({row_id},{','.join(cells)})" for row_id in ids)
     names = ",".join(["id", *columns, *["ts"] * timed])
