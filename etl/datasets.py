@@ -19,7 +19,7 @@ from plantroom.schema.catalog import (
     get_dataset,
     lock_dataset,
 )
-from plantroom.schema.database import Database
+from plantroom.schema.database import Database, relations
 from plantroom.schema.dataset_ddl import build_dataset, is_built
 from plantroom.schema.errors import RefusedFile, UsageError
 from plantroom.schema.tables import catalog
@@ -91,8 +91,7 @@ def _is_blank(conn: Connection, dataset: Dataset, column: Column) -> bool:
 
 
 def _check_free(conn: Connection, names: list[str]) -> None:
-    inspector = sa.inspect(conn)
-    present = {name.lower() for name in inspector.get_table_names() + inspector.get_view_names()}
+    present = {name.lower() for name in relations(conn)}
     for name in (name + ending for name in names for ending in ("", "_train", "_test")):
         if name in present:
             raise UsageError(f"The database already has a table or view {name}. Pass --dataset.")

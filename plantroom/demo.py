@@ -16,7 +16,6 @@ import pyarrow as pa
 import sqlalchemy as sa
 
 from plantroom import scoring
-from plantroom.admin.queries import relations
 from plantroom.etl.loader import load_chiller, load_gearbox
 from plantroom.etl.request import LoadResult
 from plantroom.modeling.runs.models import promote
@@ -29,7 +28,7 @@ from plantroom.modeling.training.train import train
 from plantroom.report.page import is_report, write_report
 from plantroom.report.wording import SIMULATED
 from plantroom.schema.catalog import WINDOWS
-from plantroom.schema.database import Database, connect
+from plantroom.schema.database import Database, connect, relations
 from plantroom.schema.errors import PlantroomError
 from plantroom.schema.tables.catalog import dataset as datasets
 from plantroom.schema.tables.loads import load

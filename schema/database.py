@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Self, TypeVar
 
-from sqlalchemy import URL, Connection
+from sqlalchemy import URL, Connection, inspect
 from sqlalchemy.exc import DBAPIError
 
 from plantroom.schema import urls
@@ -94,6 +94,12 @@ class Database:
         cause = error.orig or error
         said = str(cause.args[-1]) if cause.args else type(cause).__name__
         return PlantroomError(f"{self}: {said.rstrip('.')}. {self.dialect.remedy(cause)}".strip())
+
+
+def relations(conn: Connection) -> list[str]:
+    """Name every view, then every table."""
+    inspector = inspect(conn)
+    return [*inspector.get_view_names(), *inspector.get_table_names()]
 
 
 def connect(address: str | Path | URL | None = None) -> Database:

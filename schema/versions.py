@@ -5,7 +5,7 @@ from pathlib import Path
 import sqlalchemy as sa
 from sqlalchemy import URL, Connection
 
-from plantroom.schema.database import Database, reach
+from plantroom.schema.database import Database, reach, relations
 from plantroom.schema.engines import dialect_of
 from plantroom.schema.errors import PlantroomError
 from plantroom.schema.urls import display
@@ -88,8 +88,7 @@ def claim_database(conn: Connection) -> None:
     from plantroom.schema.tables import all_tables
     from plantroom.schema.views import result_views
 
-    inspector = sa.inspect(conn)
-    present = {*inspector.get_table_names(), *inspector.get_view_names()}
+    present = set(relations(conn))
     if VERSION_TABLE in present:
         return
     if taken := sorted(present & {*all_tables().tables, *result_views(dialect_of(conn))}):

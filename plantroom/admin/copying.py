@@ -9,10 +9,9 @@ from pathlib import Path
 from sqlalchemy import URL, Connection
 
 from plantroom.admin import copied_rows
-from plantroom.admin.queries import relations
 from plantroom.schema import versions
 from plantroom.schema.catalog import Dataset, count_rows, list_datasets
-from plantroom.schema.database import Database, reach
+from plantroom.schema.database import Database, reach, relations
 from plantroom.schema.dataset_ddl import build_dataset, drop_dataset_objects
 from plantroom.schema.engines import run_sql
 from plantroom.schema.engines.sessions import SESSIONS

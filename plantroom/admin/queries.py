@@ -7,10 +7,9 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
 
-import sqlalchemy as sa
 from sqlalchemy.exc import DBAPIError
 
-from plantroom.schema.database import Database
+from plantroom.schema.database import Database, relations
 from plantroom.schema.engines import run_sql
 from plantroom.schema.engines.sessions import SESSIONS
 from plantroom.schema.errors import PlantroomError, UsageError
@@ -66,12 +65,6 @@ def find_view(db: Database, name: str) -> str:
 def plain_number(value: Decimal) -> int | float:
     """MySQL sums whole numbers to a DECIMAL, where SQLite gives an integer."""
     return float(value) if value.as_tuple().exponent else int(value)
-
-
-def relations(conn: sa.Connection) -> list[str]:
-    """Name every view, then every table."""
-    inspector = sa.inspect(conn)
-    return [*inspector.get_view_names(), *inspector.get_table_names()]
 
 
 def _relations(db: Database) -> list[str]:
